@@ -12,6 +12,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use super::{Client, Greeted, Inbound};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::os::{Paths, SERVER_ROLE, installed_executable, socket};
+use crate::protocol::frame::SESSION_FRAME_BYTES;
 
 /// A server that is going down or coming up gets this long.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -56,7 +57,8 @@ pub fn session_socket() -> Result<PathBuf> {
 pub async fn connect_to_session() -> Result<(Client, Inbound)> {
     let stream =
         socket::connect(&session_socket()?).context("cannot reach the session's socket")?;
-    over_socket(stream, String::new()).await.map(Client::greeted)
+    let (client, inbound) = connect_over(stream, String::new()).await?;
+    Ok((Client { max_frame_bytes: SESSION_FRAME_BYTES, ..client }, inbound))
 }
 
 /// The process that holds the server's lock. It is 0 in the moment before it has said so.
@@ -81,7 +83,7 @@ async fn greet(paths: &Paths) -> Result<Socket> {
     over_socket(stream, token).await
 }
 
-/// For a client that runs inside the server, which holds the other end of the stream.
+/// Greets the server that holds the other end of a stream.
 pub async fn connect_over(stream: UnixStream, token: String) -> Result<(Client, Inbound)> {
     over_socket(stream, token).await.map(Client::greeted)
 }

@@ -60,6 +60,8 @@ pub struct Client {
     host: HostId,
     /// The host's name, unless it is this machine.
     far: Option<Rc<str>>,
+    /// The server would hang up on a longer frame, and could not say why.
+    max_frame_bytes: usize,
 }
 
 /// A stream on which a server has said welcome.
@@ -88,7 +90,8 @@ impl Client {
         let (incoming, inbound) = mpsc::channel(QUEUED_FRAMES);
         let waiting = Rc::new(RefCell::new(Some(HashMap::new())));
         spawn_local(read_all(frames, host, Rc::clone(&waiting), incoming));
-        (Self { outbound, waiting, last_id: Rc::default(), server, host, far }, inbound)
+        let (last_id, max_frame_bytes) = (Rc::default(), MAX_FRAME_BYTES);
+        (Self { outbound, waiting, last_id, server, host, far, max_frame_bytes }, inbound)
     }
 
     /// Makes a call. One that is cut off is never repeated, since it may have taken effect.
@@ -111,6 +114,10 @@ impl Client {
             params = with_environment(&params, &Environment::new())?;
         }
         let frame = Frame::message(&FromClient::Call { id, method: C::METHOD.to_owned(), params })?;
+        if frame.length() > self.max_frame_bytes {
+            let limit = self.max_frame_bytes >> 20;
+            return Err(Error::usage(format!("the request is over the limit of {limit} MiB")));
+        }
         let (reply, replied) = oneshot::channel();
         self.waiting.borrow_mut().as_mut().ok_or_else(lost)?.insert(id, reply);
         self.outbound.send(frame).await.map_err(|_| lost())?;

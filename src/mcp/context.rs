@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::pin::Pin;
 use std::time::Duration;
 
+use tokio::sync::watch;
+
 use crate::client::{self, Client};
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::Call;
@@ -13,16 +15,34 @@ const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 type Receipt = Pin<Box<dyn Future<Output = Result<()>>>>;
 
+/// How long a caller can be trusted to wait.
+#[derive(Clone)]
+pub(super) struct Patience {
+    pub longest: Duration,
+    /// It closes when the caller hangs up.
+    pub presence: watch::Receiver<()>,
+}
+
 #[derive(Default)]
 pub struct Context {
-    /// How long the caller can be trusted to wait, if not for ever.
-    pub(super) patience: Option<Duration>,
+    /// A command has none, and waits for ever.
+    patience: Option<Patience>,
     receipt: RefCell<Option<Receipt>>,
 }
 
 impl Context {
-    pub(super) fn within(patience: Duration) -> Self {
+    pub(super) fn within(patience: Patience) -> Self {
         Self { patience: Some(patience), ..Self::default() }
+    }
+
+    /// Returns when the caller can wait no longer.
+    pub(super) async fn given_up(&self) {
+        match self.patience.clone() {
+            Some(Patience { longest, mut presence }) => {
+                tokio::time::timeout(longest, presence.changed()).await.ok();
+            }
+            None => std::future::pending().await,
+        }
     }
 
     pub(super) async fn connect(&self) -> Result<Client> {

@@ -1,7 +1,5 @@
 //! Tools that reach the person, or the workflow that the session is a step of.
 
-use std::time::Duration;
-
 use clap::Args;
 
 use super::Context;
@@ -23,10 +21,11 @@ pub struct Ask {
 impl Ask {
     pub async fn run(self, context: &Context) -> Result<String> {
         let server = context.connect().await?;
-        let asking = server.call(agent::Ask { question: self.question });
-        let patience = context.patience.unwrap_or(Duration::MAX);
-        let Ok(answer) = tokio::time::timeout(patience, asking).await else {
-            return Ok(UNANSWERED.to_owned());
+        let answer = tokio::select! {
+            // The question is put even if the caller has hung up already.
+            biased;
+            answer = server.call(agent::Ask { question: self.question }) => answer,
+            () = context.given_up() => return Ok(UNANSWERED.to_owned()),
         };
         let answer = answer.map_err(|error| match error.kind {
             ErrorKind::Disconnected => {

@@ -21,11 +21,7 @@ fn is_flag(argument: &Arg) -> bool {
     matches!(argument.get_action(), ArgAction::SetTrue)
 }
 
-fn is_list(argument: &Arg) -> bool {
-    matches!(argument.get_action(), ArgAction::Append)
-}
-
-/// The JSON type of one of an argument's values.
+/// The JSON type of an argument's value.
 fn kind(argument: &Arg) -> &'static str {
     if is_flag(argument) {
         "boolean"
@@ -39,12 +35,12 @@ fn kind(argument: &Arg) -> &'static str {
 pub fn of(command: &Command) -> Map<String, Value> {
     let property = |argument: &Arg| {
         let mut schema = json!({ "type": kind(argument) });
+        if kind(argument) == "integer" {
+            schema["minimum"] = 0.into();
+        }
         let choices = argument.get_possible_values();
         if !choices.is_empty() && !is_flag(argument) {
             schema["enum"] = choices.iter().map(|choice| choice.get_name()).collect();
-        }
-        if is_list(argument) {
-            schema = json!({ "type": "array", "items": schema });
         }
         if let Some(help) = argument.get_help() {
             schema["description"] = help.to_string().into();
@@ -56,6 +52,7 @@ pub fn of(command: &Command) -> Map<String, Value> {
         ("type".to_owned(), "object".into()),
         ("properties".to_owned(), Value::Object(command.get_arguments().map(property).collect())),
         ("required".to_owned(), required.map(|argument| argument.get_id().as_str()).collect()),
+        ("additionalProperties".to_owned(), false.into()),
     ])
 }
 
@@ -64,34 +61,25 @@ pub fn parse(command: &Command, mut given: Map<String, Value>) -> Result<Tool> {
     let (mut options, mut positionals) = (Vec::new(), Vec::new());
     for argument in command.get_arguments() {
         let name = argument.get_id().as_str();
-        let values = match given.remove(name).unwrap_or_default() {
-            Value::Null if argument.is_required_set() => {
+        let text = match (kind(argument), given.remove(name).unwrap_or_default()) {
+            (_, Value::Null) if argument.is_required_set() => {
                 return Err(Error::usage(format!("the argument `{name}` is missing")));
             }
-            Value::Null => Vec::new(),
-            Value::Array(values) if is_list(argument) => values,
-            value => vec![value],
-        };
-        for value in values {
-            let text = match (kind(argument), value) {
-                ("boolean", Value::Bool(set)) => {
-                    options.extend(
-                        argument.get_long().filter(|_| set).map(|long| format!("--{long}")),
-                    );
-                    continue;
-                }
-                ("integer", Value::Number(number)) => number.to_string(),
-                ("integer" | "string", Value::String(text)) => text,
-                (kind, _) => {
-                    return Err(Error::usage(format!(
-                        "the argument `{name}` must be of type {kind}"
-                    )));
-                }
-            };
-            match argument.get_long() {
-                Some(long) => options.push(format!("--{long}={text}")),
-                None => positionals.push(text),
+            (_, Value::Null) | ("boolean", Value::Bool(false)) => continue,
+            ("boolean", Value::Bool(true)) => {
+                options.extend(argument.get_long().map(|long| format!("--{long}")));
+                continue;
             }
+            // To JSON Schema, 2.0 is an integer.
+            ("integer", Value::Number(number)) => number.to_string().trim_end_matches(".0").into(),
+            ("integer" | "string", Value::String(text)) => text,
+            (kind, _) => {
+                return Err(Error::usage(format!("the argument `{name}` must be of type {kind}")));
+            }
+        };
+        match argument.get_long() {
+            Some(long) => options.push(format!("--{long}={text}")),
+            None => positionals.push(text),
         }
     }
     if let Some(unknown) = given.keys().next() {

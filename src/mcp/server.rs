@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+    CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::{JoinSet, spawn_local};
 
+use super::context::Patience;
 use super::table::Entry;
 use super::{Context, schema};
 use crate::error::{Context as _, Error, Result};
@@ -20,7 +23,9 @@ use crate::protocol::tools::ListGrants;
 const PATIENCE: Duration = Duration::from_secs(45);
 /// Fewer than the connections that a session may have, which its hooks need too.
 const CALLS_AT_ONCE: usize = 8;
+const CALLS_WAITING: usize = 64;
 const MAX_ERROR_CHARS: usize = 2_000;
+const INPUT_BUFFER_BYTES: usize = 16 << 10;
 
 enum Job {
     List(oneshot::Sender<Result<Vec<Entry>>>),
@@ -34,25 +39,31 @@ struct Front {
 
 /// Returns when the client closes the input.
 pub async fn serve() -> Result<()> {
-    let (jobs, mut queue) = mpsc::channel(CALLS_AT_ONCE);
-    tokio::task::spawn_local(async move {
-        let mut running = tokio::task::JoinSet::new();
+    // rmcp tells no handler that the input has ended, so the input is passed on from here.
+    let (mut feed, input) = tokio::io::duplex(INPUT_BUFFER_BYTES);
+    let (present, presence) = watch::channel(());
+    spawn_local(async move {
+        tokio::io::copy(&mut tokio::io::stdin(), &mut feed).await.ok();
+        drop(present);
+    });
+    let (jobs, mut queue) = mpsc::channel(CALLS_WAITING);
+    spawn_local(async move {
+        let (mut running, patience) = (JoinSet::new(), Patience { longest: PATIENCE, presence });
         while let Some(job) = queue.recv().await {
-            while running.len() >= CALLS_AT_ONCE {
+            running.spawn_local(work(job, Context::within(patience.clone())));
+            if running.len() >= CALLS_AT_ONCE {
                 running.join_next().await;
             }
-            running.spawn_local(work(job));
         }
     });
-    match (Front { jobs }).serve(rmcp::transport::stdio()).await {
+    match (Front { jobs }).serve((input, tokio::io::stdout())).await {
         Ok(service) => service.waiting().await.map(drop).context("cannot serve MCP"),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => Err(cause).context("cannot greet the MCP client"),
     }
 }
 
-async fn work(job: Job) {
-    let context = Context::within(PATIENCE);
+async fn work(job: Job, context: Context) {
     match job {
         Job::List(reply) => {
             let offered = context.insist(ListGrants).await.map(|grants| {
@@ -66,8 +77,10 @@ async fn work(job: Job) {
                 schema::parse(&entry.command, arguments)?.run(&context).await
             };
             let answer = tokio::select! {
-                answer = run => answer,
+                // A call that was cancelled while it waited must not begin.
+                biased;
                 () = reply.closed() => return,
+                answer = run => answer,
             };
             if reply.send(answer).is_ok() {
                 context.delivered().await.ok();
@@ -83,11 +96,12 @@ impl Front {
         job: impl FnOnce(oneshot::Sender<Result<T>>) -> Job,
     ) -> Result<T> {
         let (reply, replied) = oneshot::channel();
-        let done = async {
-            self.jobs.send(job(reply)).await.ok();
-            replied.await.map_err(|_| Error::new("the tool hit a bug"))?
-        };
-        request.ct.run_until_cancelled(done).await.context("the call was cancelled")?
+        self.jobs.try_send(job(reply)).map_err(|_| {
+            Error::new(format!("{CALLS_WAITING} calls are waiting already"))
+                .hint("try again when they have been answered")
+        })?;
+        let replied = request.ct.run_until_cancelled(replied).await;
+        replied.context("the call was cancelled")?.map_err(|_| Error::new("the tool hit a bug"))?
     }
 }
 
@@ -99,9 +113,15 @@ impl ServerHandler for Front {
 
     async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         request: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        if page.is_some_and(|page| page.cursor.is_some()) {
+            return Err(ErrorData::invalid_params(
+                "the tools come on one page, with no cursor",
+                None,
+            ));
+        }
         let offered = self.hand_over(&request, Job::List).await;
         let offered = offered.map_err(|error| ErrorData::internal_error(error.message, None))?;
         let describe = |entry: Entry| {
@@ -139,5 +159,19 @@ impl ServerHandler for Front {
                 }
             };
         Ok(result.into())
+    }
+
+    /// rmcp takes a known method for an unknown one if its parameters have the wrong shape.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        Err(match request.method.as_str() {
+            method @ ("initialize" | "tools/list" | "tools/call") => {
+                ErrorData::invalid_params(format!("the parameters of {method} are malformed"), None)
+            }
+            unknown => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, headline(unknown, 60), None),
+        })
     }
 }

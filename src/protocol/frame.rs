@@ -10,6 +10,8 @@ use crate::model::PaneId;
 
 /// The largest frame on the control socket.
 pub const MAX_FRAME_BYTES: usize = 256 << 20;
+/// The largest that an agent may send on its session's socket.
+pub const SESSION_FRAME_BYTES: usize = 4 << 20;
 
 const LENGTH_BYTES: usize = 4;
 const READ_BYTES: usize = 16 << 10;
@@ -45,12 +47,20 @@ impl Frame {
             Self::Stdout(body) => (STDOUT, None, body),
             Self::Stderr(body) => (STDERR, None, body),
         };
-        let pane = pane.as_ref().map_or(&[][..], |pane| &pane[..]);
-        let length = u32::try_from(1 + pane.len() + body.len()).unwrap_or(u32::MAX);
-        output.extend(length.to_be_bytes());
+        output.extend(u32::try_from(self.length()).unwrap_or(u32::MAX).to_be_bytes());
         output.push(kind);
-        output.extend_from_slice(pane);
+        output.extend(pane.into_iter().flatten());
         output.extend_from_slice(body);
+    }
+
+    /// The length that stands before it on the wire.
+    pub fn length(&self) -> usize {
+        1 + match self {
+            Self::Screen(pane, body) => size_of_val(&pane.0) + body.len(),
+            Self::Message(body) | Self::Stdin(body) | Self::Stdout(body) | Self::Stderr(body) => {
+                body.len()
+            }
+        }
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {

@@ -17,7 +17,7 @@ use super::{Caller, Server, SessionCaller, view};
 use crate::error::{Error, Result};
 use crate::os::is_same_secret;
 use crate::protocol::REVISION;
-use crate::protocol::frame::{self, Frame, FrameReader, MAX_FRAME_BYTES};
+use crate::protocol::frame::{self, Frame, FrameReader, MAX_FRAME_BYTES, SESSION_FRAME_BYTES};
 use crate::protocol::message::{FromClient, FromServer, Hello, Welcome};
 use crate::session::Session;
 use crate::store::run::Role;
@@ -28,7 +28,6 @@ const HELLO_PATIENCE: Duration = Duration::from_secs(30);
 const CALLS_IN_FLIGHT: usize = 64;
 /// An agent gets less of everything, since it may be trying to exhaust the server.
 const SESSION_CONNECTIONS: usize = 16;
-const SESSION_FRAME_BYTES: usize = 4 << 20;
 /// When descriptors have run out, accepting again at once would spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 

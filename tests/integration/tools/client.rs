@@ -21,6 +21,20 @@ impl Mcp {
 
     /// A client of any server.
     pub fn running(world: &World, session: &str, server: &[&str]) -> Self {
+        let mut client = Self::ungreeted(world, session, server);
+        assert!(client.greet("2025-06-18")["serverInfo"]["name"].is_string());
+        client
+    }
+
+    /// Proposes a version of the protocol, and gives the server's answer.
+    pub fn greet(&mut self, version: &str) -> Value {
+        let hello = json!({ "protocolVersion": version, "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
+        let answer = self.request("initialize", hello)["result"].take();
+        self.notify("notifications/initialized", json!({}));
+        answer
+    }
+
+    pub fn ungreeted(world: &World, session: &str, server: &[&str]) -> Self {
         let mut command = world.command(&[&["exec", session, "--"], server].concat());
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (output, (found, lines)) = (server.stdout.take().unwrap(), mpsc::channel());
@@ -30,11 +44,15 @@ impl Mcp {
                 .map_while(Result::ok)
                 .try_for_each(|line| found.send(line))
         });
-        let mut client = Self { server, lines, last_id: 0 };
-        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
-        assert!(client.request("initialize", hello)["result"]["serverInfo"]["name"].is_string());
-        client.notify("notifications/initialized", json!({}));
-        client
+        Self { server, lines, last_id: 0 }
+    }
+
+    /// Closes the input, and gives every message that is still unread once the server has ended.
+    pub fn hang_up(mut self) -> Vec<Value> {
+        drop(self.server.stdin.take());
+        let rest = self.lines.iter().map(|line| serde_json::from_str(&line).unwrap()).collect();
+        assert!(self.server.wait().unwrap().success());
+        rest
     }
 
     pub fn write(&mut self, line: impl AsRef<[u8]>) {
@@ -55,12 +73,19 @@ impl Mcp {
         id
     }
 
+    #[track_caller]
+    pub fn next_message(&mut self) -> Value {
+        let line = self.lines.recv_timeout(PATIENCE).expect("the server answers");
+        let message: Value = serde_json::from_str(&line).unwrap();
+        assert_eq!(message["jsonrpc"], "2.0");
+        message
+    }
+
     /// Waits for the response with this id, passing over others.
     #[track_caller]
     pub fn response(&mut self, id: u64) -> Value {
         loop {
-            let line = self.lines.recv_timeout(PATIENCE).expect("the server answers");
-            let message: Value = serde_json::from_str(&line).unwrap();
+            let message = self.next_message();
             if message["id"] == id {
                 return message;
             }

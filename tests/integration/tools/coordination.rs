@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::Mcp;
-use crate::support::{World, eventually};
+use crate::support::{World, assert_contains, eventually};
 
 /// Asks, and gives the call's id and the request.
 fn ask(world: &World, mcp: &mut Mcp, question: &str) -> (u64, Value) {
@@ -36,6 +36,17 @@ fn the_answer_to_a_cancelled_question_comes_as_a_prompt() {
     let (id, _) = ask(&world, &mut mcp, "Which colour?");
     mcp.notify("notifications/cancelled", json!({ "requestId": id }));
     mcp.tools();
+    world.ok(&["send", "job", "teal"]);
+    world.wait_for_screen("job", "prompt: teal");
+}
+
+#[test]
+fn an_open_question_does_not_keep_the_server_after_its_input_has_ended() {
+    let world = World::new();
+    world.start("job", "while read -r line; do echo \"prompt: $line\"; done");
+    let mut mcp = Mcp::of(&world, "job");
+    ask(&world, &mut mcp, "Which colour?");
+    assert_contains(&Value::from(mcp.hang_up()).to_string(), "No answer yet");
     world.ok(&["send", "job", "teal"]);
     world.wait_for_screen("job", "prompt: teal");
 }
