@@ -150,13 +150,9 @@ pub struct Response {
 }
 
 impl Response {
-    pub fn is_success(&self) -> bool {
-        (200..300).contains(&self.status)
-    }
-
     /// Makes any status but success an error.
     pub fn successful(self) -> Result<Self> {
-        if self.is_success() {
+        if (200..300).contains(&self.status) {
             return Ok(self);
         }
         Err(Error::new(format!("{} answered with status {}", self.origin, self.status)))
@@ -178,8 +174,8 @@ impl Response {
 
     /// The body, decompressed. One of more than `max_bytes` is an error.
     pub fn bytes(self, max_bytes: u64) -> Result<Vec<u8>> {
-        let (origin, mut bytes) = (self.origin.clone(), Vec::new());
-        let read = self.stream().take(max_bytes + 1).read_to_end(&mut bytes);
+        let (origin, mut bytes) = (self.origin, Vec::new());
+        let read = self.body.into_reader().take(max_bytes + 1).read_to_end(&mut bytes);
         if read.map_err(|cause| failure(&origin, cause.into()))? as u64 > max_bytes {
             return Err(Error::new(format!("{origin} sent more than {max_bytes} bytes")));
         }
@@ -189,11 +185,6 @@ impl Response {
     pub fn json<T: DeserializeOwned>(self) -> Result<T> {
         let attempt = format!("{} sent an unexpected answer, status {}", self.origin, self.status);
         serde_json::from_slice(&self.bytes(MAX_BODY_BYTES)?).context(attempt)
-    }
-
-    /// The body as it arrives, until the request's time is up. The caller bounds what it keeps.
-    pub fn stream(self) -> impl Read + Send + use<> {
-        self.body.into_reader()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Chat's way to the server, and the rules for work that it starts.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -8,6 +9,7 @@ use super::{Host, Vault, listing};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::model::{Autonomy, Environment, RequestKind, SandboxKind};
+use crate::os::blocking;
 use crate::protocol::Call;
 use crate::protocol::agent::SendPrompt;
 use crate::protocol::remote::Order;
@@ -78,14 +80,13 @@ impl Desk {
             below_home.map_or_else(|| path.clone(), |(rest, home)| Path::new(home).join(rest))
         });
         let in_use = self.overview(false).await?.sessions.into_iter().filter_map(|it| it.repo);
-        let mut all = Vec::new();
-        for path in configured.chain(vault.repository.clone()).chain(in_use) {
-            let path = path.canonicalize().unwrap_or(path);
-            if !all.contains(&path) {
-                all.push(path);
-            }
-        }
-        Ok(all)
+        let named: Vec<_> = configured.chain(vault.repository.clone()).chain(in_use).collect();
+        blocking(move || {
+            let (mut seen, real) =
+                (HashSet::new(), |path: PathBuf| path.canonicalize().unwrap_or(path));
+            Ok(named.into_iter().map(real).filter(|path| seen.insert(path.clone())).collect())
+        })
+        .await
     }
 
     async fn repository(&self, wanted: Option<&str>) -> Result<PathBuf> {
