@@ -155,6 +155,12 @@ fn its_turns_tool_calls_and_time_are_capped() {
 }
 
 #[test]
+fn a_turn_that_prints_without_end_is_stopped() {
+    let (_world, phone) = with_concierge("");
+    phone.ask("cat /dev/zero", "printed over 16 MiB");
+}
+
+#[test]
 fn a_harnesss_own_tools_count_too() {
     let (world, phone) = with_concierge("remote.concierge.tool_calls_per_turn = 2");
     let profile =

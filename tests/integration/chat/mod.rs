@@ -1,6 +1,7 @@
 //! Chat through the real binary. Every channel points at a service on loopback that the test made.
 
 pub mod concierge;
+mod limits;
 mod ntfy;
 mod outages;
 mod phone;

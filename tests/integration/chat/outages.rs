@@ -1,6 +1,7 @@
 //! Services that fail, and servers that crash.
 
-use super::{Kind, OWNER, connected, on_both_channels, status, wait_for_unsent};
+use super::phone::{Act, FRIEND};
+use super::{Kind, OWNER, connected, on_both_channels, status, telegram, wait_for_unsent};
 use crate::support::{assert_contains, containing, eventually};
 
 on_both_channels! {
@@ -80,4 +81,19 @@ fn polling_that_fails_is_reported_and_loses_no_message() {
     phone.state().is_deaf = false;
     phone.expect("Nothing needs you");
     eventually(|| containing(world.run(&["remote", "status"]).stdout, "telegram  ok"));
+}
+
+#[test]
+fn a_backlog_of_long_messages_does_not_stop_the_polling() {
+    let (world, phone) = connected(Kind::Telegram, "");
+    world.ok(&["kill-server"]);
+    for _ in 0..100 {
+        let act = Act::Write { text: "\u{1}".repeat(4096), reply_to: Some(1) };
+        let mut update = telegram::update(&phone.deed(FRIEND, act));
+        // Escaped, and with the message that each one quotes, they come to 4.9 MB.
+        update["message"]["reply_to_message"]["text"] = update["message"]["text"].clone();
+        phone.push_update(update);
+    }
+    world.ok(&["ls"]);
+    phone.ask("/trust list", &format!("{FRIEND}: wrote, and was ignored"));
 }

@@ -276,3 +276,16 @@ fn the_phone_is_quiet_while_someone_is_at_a_terminal() {
     phone.expect("late: review 3");
     eventually(|| containing(world.ok(&["remote", "status"]), "ok"));
 }
+
+#[test]
+fn a_turn_that_begins_and_ends_between_two_looks_is_told() {
+    let (world, phone) = connected(Kind::Telegram, "");
+    let turn = r"printf '\033]7501;state=working\033\\\033]7501;state=done\033\\'";
+    world.start("job", &format!("{turn}; while read -r _; do {turn}; done"));
+    for _ in 0..3 {
+        phone.expect("job is done");
+        world.ok(&["send", "job", "again"]);
+    }
+    phone.expect("job is done");
+    phone.assert_silent();
+}

@@ -64,7 +64,14 @@ fn poll(service: &Service, call: &Value) -> Vec<u8> {
     if state.poll != poll {
         return failure(409, "Conflict: terminated by other getUpdates request");
     }
-    success(state.updates.iter().take(100).cloned().collect())
+    success(
+        state
+            .updates
+            .iter()
+            .take(call["limit"].as_u64().unwrap_or(100) as usize)
+            .cloned()
+            .collect(),
+    )
 }
 
 /// The text of HTML in which every `<`, `>` and `&` belongs to a known tag or entity.

@@ -94,3 +94,20 @@ fn outside_the_window_a_template_knocks_once_and_messages_wait() {
     phone.press(&phone.expect("third: review 3"), "Approve");
     phone.expect("landed third");
 }
+
+#[test]
+fn a_button_whose_text_bounced_shows_the_request_before_it_approves() {
+    let (world, phone) = connected(Kind::WhatsApp, "");
+    // It is too long to share a message with the buttons.
+    world.start("job", &format!("agentmux agent ask '{}'; read -r _", "Explain it. ".repeat(100)));
+    let buttons = phone.expect_one("buttons", |shown| !shown.buttons.is_empty());
+    let text = phone.expect("Explain it.");
+    wait_for_unsent(&world, 0);
+    whatsapp::deliver(&phone.webhook, &whatsapp::bounce(text.id, 131_026, "Message undeliverable"));
+    phone.press(&buttons, "Approve");
+    phone.expect("Explain it.");
+    assert_eq!(world.inbox().len(), 1);
+
+    phone.press(&phone.expect_one("buttons", |shown| !shown.buttons.is_empty()), "Approve");
+    phone.expect("answered job");
+}

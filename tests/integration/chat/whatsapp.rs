@@ -117,7 +117,12 @@ pub fn delivery(Deed { id, from, time, act }: &Deed) -> String {
 }
 
 pub fn outside_the_window(id: u64) -> String {
-    let errors = json!([{ "code": 131_047, "title": "Re-engagement message" }]);
+    bounce(id, 131_047, "Re-engagement message")
+}
+
+/// The news that a message which was accepted has not been delivered.
+pub fn bounce(id: u64, code: u32, title: &str) -> String {
+    let errors = json!([{ "code": code, "title": title }]);
     envelope(
         "statuses",
         json!({ "id": format!("wamid.{id}"), "status": "failed", "errors": errors }),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::network::{Laptop, PASSWORD};
 use super::{DOWN, ECHO, go_to, wait_gone};
-use crate::support::{Ran, assert_contains, containing, eventually};
+use crate::support::{Console, Ran, assert_contains, containing, eventually};
 
 #[test]
 #[ignore = "needs root, sshd, ssh and ip"]
@@ -127,6 +127,26 @@ fn a_login_that_starts_no_agentmux_names_a_cure_that_works() {
         "{program}hosts.box.command = ['ssh', '-T', '-oRemoteCommand=none', 'box']"
     ));
     near.ok(&["-H", "box", "--version"]);
+}
+
+#[test]
+#[ignore = "needs root, sshd, ssh and ip"]
+fn a_forward_that_the_persons_own_login_holds_does_not_keep_the_link_out() {
+    let laptop = Laptop::new();
+    let (_server, near) = (laptop.server("box", 1), &laptop.world);
+    laptop.append(
+        "ssh_config",
+        "LocalForward 127.0.0.1:8080 127.0.0.1:80\nExitOnForwardFailure yes\n",
+    );
+    let login = |command: &str| {
+        let mut ssh = near.program("ssh");
+        ssh.args(["-T", "-oRemoteCommand=none", "box", command]);
+        ssh
+    };
+    let holder = Console::spawn(login("echo logged in; cat"), 80, 24);
+    holder.wait_for("logged in");
+    assert_contains(&Ran::of(&mut login("true")).stderr, "Address already in use");
+    near.ok(&["-H", "box", "ls"]);
 }
 
 /// A round trip carries two screens of a flood, so counting them counts round trips without a clock.

@@ -126,5 +126,7 @@ fn an_agent_cannot_ask_without_end() {
     );
     let refused = refusal(world.exec("fix", "agentmux agent push"));
     assert_contains(&refused, "a session can ask for 10 pushes in 10m");
+    let replies = world.exec("fix", "for n in $(seq 61); do agentmux agent reply 1 Done; done");
+    assert_eq!(replies.stderr.matches("can ask for 60 replies in 10m").count(), 1);
     world.ok(&["push", "fix"]);
 }

@@ -25,6 +25,7 @@ fn a_search_lists_the_first_results_and_explains_a_failure() {
     let world = World::new();
     world.configure(&format!("web.searxng = '{}'", site.url("/searx/")));
     world.start(NAME, "cat");
+    let long = "a".repeat(1001);
     let search = |query| tool(&world, &["web-search", query]);
     let found = search("a&format=csv é").ok();
     assert!(found.starts_with("Hit 0\nhttps://h.test/\nAbout it\n\nHit 1\n"), "{found}");
@@ -32,6 +33,7 @@ fn a_search_lists_the_first_results_and_explains_a_failure() {
     assert_eq!(search("nothing").ok(), "No results.\n");
     assert_contains(&failure(search("down")), "wiki: timeout");
     assert_contains(&failure(search("forbidden")), "search.formats");
+    assert_contains(&failure(search(&long)), "1 to 1000 bytes");
 }
 
 #[test]
