@@ -10,10 +10,10 @@ use super::{config, output};
 use crate::error::{Context, Error, Result};
 use crate::model::NoteId;
 use crate::model::memory::{MemoryNote, NoteKind, Proposal, note_text};
-use crate::model::text::visible_line;
+use crate::model::text::{counted, visible_line};
 use crate::os::process::environment;
 use crate::protocol::memory::{
-    AddNote, EditNote, FindNote, ListNotes, Place, RemoveNotes, SearchNotes,
+    AddNote, AdoptNotes, EditNote, FindNote, ListNotes, Place, RemoveNotes, SearchNotes,
 };
 
 /// See and change the notes that this repository's agents are given
@@ -83,6 +83,11 @@ enum Action {
         #[command(flatten)]
         format: Format,
     },
+    /// Move all the notes of an earlier clone or copy to this repository
+    Adopt {
+        /// Any one of them, from `memory list --all`
+        id: u32,
+    },
 }
 
 impl Memory {
@@ -119,6 +124,11 @@ impl Memory {
             Action::Rm { ids, format } => {
                 let ids = ids.into_iter().map(NoteId).collect();
                 print(&server.call(RemoveNotes { ids }).await?, &format, "")
+            }
+            Action::Adopt { id } => {
+                let moved = server.call(AdoptNotes { place: here()?, like: NoteId(id) }).await?;
+                output::say(format!("moved {} here", counted(moved, "note")));
+                Ok(())
             }
         }
     }

@@ -51,6 +51,7 @@ mod tests {
             time: jiff::Timestamp::UNIX_EPOCH,
             pending: false,
             repository: Default::default(),
+            repository_identity: None,
         };
         ids.map(note).collect()
     }

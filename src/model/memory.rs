@@ -42,6 +42,17 @@ pub struct MemoryNote {
     pub pending: bool,
     /// The git folder, which linked worktrees share.
     pub repository: PathBuf,
+    /// See [`Repository::identity`].
+    pub repository_identity: Option<String>,
+}
+
+/// What notes belong to.
+#[derive(Clone, Debug)]
+pub struct Repository {
+    /// The git folder.
+    pub path: PathBuf,
+    /// That folder keeps this when it is renamed, and no copy has it. Some file systems give none.
+    pub identity: Option<String>,
 }
 
 impl MemoryNote {

@@ -95,6 +95,11 @@ impl Paths {
         self.state.join("indexes")
     }
 
+    /// A copy of the approved notes, from which a lost database is rebuilt.
+    pub fn notes(&self) -> PathBuf {
+        self.state.join("notes")
+    }
+
     pub fn demos(&self) -> PathBuf {
         self.state.join("demos")
     }
@@ -109,6 +114,7 @@ impl Paths {
             self.repositories(),
             self.checks(),
             self.indexes(),
+            self.notes(),
             self.demos(),
             self.control(),
         ];

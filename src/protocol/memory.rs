@@ -16,6 +16,7 @@ calls! {
     writes "memory.add": AddNote => MemoryNote;
     writes "memory.edit": EditNote => MemoryNote;
     writes "memory.remove": RemoveNotes => Vec<MemoryNote>;
+    writes "memory.adopt": AdoptNotes => usize;
 
     writes "memory.remember": Remember => Option<NoteId>;
     reads "memory.recall": Recall => Vec<MemoryNote>;
@@ -28,7 +29,7 @@ pub struct Place {
     pub env: Environment,
 }
 
-/// Oldest first, with those that wait for approval. Without a place, of every repository.
+/// The latest 5,000, oldest first, with those that wait for approval. Without a place, of every repository.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ListNotes {
     pub place: Option<Place>,
@@ -80,6 +81,14 @@ pub struct EditNote {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RemoveNotes {
     pub ids: Vec<NoteId>,
+}
+
+/// Moves all the approved notes of another repository to this place, and counts them.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AdoptNotes {
+    pub place: Place,
+    /// Any one of them. It names a repository even when that has gone.
+    pub like: NoteId,
 }
 
 /// From a session: proposes a note, takes back one of its own that is waiting, or both.

@@ -3,16 +3,18 @@
 //! A note that waits for approval is in its session's record and never in these tables, so no
 //! query here can give one to another session.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Pending, Store, select_json};
+use super::{Pending, Store, note_copies, select_json};
 use crate::error::Result;
 use crate::memory::{Scores, Vector, indexed};
-use crate::model::memory::{MemoryNote, NoteKind};
+use crate::model::memory::{MemoryNote, NoteKind, Repository};
 use crate::model::{NoteId, SessionId};
+use crate::os::Paths;
 
 const SUMMARIES_KEPT: u32 = 1_000;
 
@@ -77,20 +79,51 @@ impl Store {
     }
 
     /// Stores notes as approved. Each replaces any with its id or its text, so this can be repeated.
-    pub fn save_notes(&self, notes: Vec<MemoryNote>) -> Pending<()> {
-        self.run(move |connection| {
-            let transaction = connection.transaction()?;
-            for note in notes {
-                write(&transaction, &MemoryNote { pending: false, ..note })?;
-            }
-            Ok(transaction.commit()?)
+    pub fn save_notes(&self, notes: Vec<MemoryNote>, paths: &Paths) -> Pending<()> {
+        self.change_notes(notes, paths, |connection, note| {
+            write(connection, &MemoryNote { pending: false, ..note })
         })
     }
 
-    pub fn remove_note(&self, id: NoteId) -> Pending<usize> {
-        self.run(
-            move |connection| Ok(connection.execute("DELETE FROM notes WHERE id = ?", [id.0])?),
-        )
+    pub fn remove_notes(&self, notes: Vec<MemoryNote>, paths: &Paths) -> Pending<()> {
+        self.change_notes(notes, paths, |connection, note| remove(connection, note.id))
+    }
+
+    fn change_notes(
+        &self,
+        notes: Vec<MemoryNote>,
+        paths: &Paths,
+        change: fn(&Connection, MemoryNote) -> Result<()>,
+    ) -> Pending<()> {
+        let copies = paths.notes();
+        self.run(move |connection| {
+            let repositories: BTreeSet<_> =
+                notes.iter().map(|note| key(&note.repository)).collect();
+            let transaction = connection.transaction()?;
+            notes.into_iter().try_for_each(|note| change(&transaction, note))?;
+            note_copies::commit(transaction, repositories, &copies)
+        })
+    }
+
+    /// Gives one repository the notes of another, and says how many there were.
+    pub fn move_notes(&self, from: &Path, to: &Repository, paths: &Paths) -> Pending<usize> {
+        let update = "UPDATE notes SET repository = ?2,
+            record = json_set(record, '$.repository', ?2, '$.repository_identity', ?3)
+            WHERE repository = ?1";
+        let (from, to, identity) = (key(from), key(&to.path), to.identity.clone());
+        let copies = paths.notes();
+        self.run(move |connection| {
+            let transaction = connection.transaction()?;
+            let moved = transaction.execute(update, params![from, to, identity])?;
+            note_copies::commit(transaction, [to, from], &copies).map(|()| moved)
+        })
+    }
+
+    /// The latest note of each repository.
+    pub async fn latest_notes(&self) -> Result<Vec<MemoryNote>> {
+        let query =
+            "SELECT record FROM notes WHERE id IN (SELECT max(id) FROM notes GROUP BY repository)";
+        self.run(move |connection| select_json(connection, query, [])).done().await
     }
 
     /// Those of these notes that exist, in the same order.
@@ -186,16 +219,31 @@ impl Store {
     }
 }
 
+fn remove(connection: &Connection, id: NoteId) -> Result<()> {
+    connection.prepare_cached("DELETE FROM notes WHERE id = ?")?.execute([id.0])?;
+    Ok(())
+}
+
+/// Replaces any note with its id.
+pub(super) fn insert(connection: &Connection, note: &MemoryNote) -> Result<()> {
+    remove(connection, note.id)?;
+    let (id, record) = (note.id.0, serde_json::to_string(note)?);
+    let row = params![id, key(&note.repository), note.kind.as_str(), note.text, record];
+    connection.prepare_cached("INSERT INTO notes VALUES (?, ?, ?, ?, ?)")?.execute(row)?;
+    let mut words =
+        connection.prepare_cached("INSERT INTO note_words (rowid, words) VALUES (?, ?)")?;
+    words.execute(params![id, indexed(&note.text)])?;
+    Ok(())
+}
+
 fn write(connection: &Connection, note: &MemoryNote) -> Result<()> {
-    let (id, repository, kind) = (note.id.0, key(&note.repository), note.kind.as_str());
+    let repository = key(&note.repository);
     // Two landings may have the same summary, and both happened.
-    let replace = "DELETE FROM notes
-        WHERE id = ?1 OR repository = ?2 AND text = ?3 AND kind != 'summary' AND ?4 != 'summary'";
-    connection.execute(replace, params![id, repository, note.text, kind])?;
-    let row = params![id, repository, kind, note.text, serde_json::to_string(note)?];
-    connection.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?)", row)?;
-    let words = params![id, indexed(&note.text)];
-    connection.execute("INSERT INTO note_words (rowid, words) VALUES (?, ?)", words)?;
+    if note.kind != NoteKind::Summary {
+        let replace = "DELETE FROM notes WHERE repository = ? AND text = ? AND kind != 'summary'";
+        connection.execute(replace, params![repository, note.text])?;
+    }
+    insert(connection, note)?;
     let prune = "DELETE FROM notes WHERE id IN (
         SELECT id FROM notes WHERE repository = ? AND kind = 'summary' ORDER BY id DESC LIMIT -1 OFFSET ?)";
     connection.execute(prune, params![repository, SUMMARIES_KEPT])?;

@@ -8,6 +8,7 @@ pub mod agent;
 mod backlog;
 mod chat;
 pub mod memory;
+mod note_copies;
 mod open;
 pub mod publish;
 mod request;

@@ -50,6 +50,7 @@ impl Store {
         let kept =
             is_damaged(&path).then(|| keep_aside(&path)).transpose().with_context(attempt)?;
         let connection = connect(&path).with_context(attempt)?;
+        super::note_copies::restore(&connection, &paths.notes()).with_context(attempt)?;
         let (recovered, last_folder) =
             recover_sessions(&connection, paths).with_context(attempt)?;
         let notice = kept.map(|kept| {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::search::{self, PATIENCE};
-use super::{approval, draft, is_given, repository_of};
+use super::{approval, draft, is_given, repository};
 use crate::agent::redact;
 use crate::error::{Error, Result};
 use crate::memory::share_a_word;
@@ -74,7 +74,7 @@ async fn propose(caller: &SessionCaller, holder: &Session, call: &Remember) -> R
         return Err(Error::new(format!("{MAX_WAITING} notes are waiting for approval already"))
             .hint("replace one of them"));
     }
-    let note = draft(server, &repository_of(holder)?, call.kind, text).await?;
+    let note = draft(server, repository::of(server, holder).await?, call.kind, text).await?;
     let note = MemoryNote { session: Some(session.name().to_string()), pending: true, ..note };
     let (id, waiting) = (note.id, Waiting { note, writer: session.id, retracted: false });
     holder.record.borrow_mut().memory.waiting.push(waiting);
@@ -86,8 +86,8 @@ pub async fn recall(caller: SessionCaller, Recall { query }: Recall) -> Result<V
     let holder = holder(server, session)?;
     // A query would otherwise be a way to send text out of a sandbox that has no network.
     let patience = session.launch.sandbox.has_network().then_some(PATIENCE);
-    let found =
-        search::rank(server, &repository_of(&holder)?, &query, MOST_RECALLED, patience).await?;
+    let repository = repository::of(server, &holder).await?;
+    let found = search::rank(server, &repository.path, &query, MOST_RECALLED, patience).await?;
     let mut own = own_notes(&holder, session);
     own.retain(|note| query.trim().is_empty() || share_a_word(&query, &note.text));
     Ok([found.notes, own].concat())

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::{draft, is_given, repository_of, search, summary_of};
+use super::{draft, is_given, repository, search, summary_of};
 use crate::error::{Error, Result};
 use crate::git::Landing;
 use crate::model::memory::{MemoryNote, NoteKind, Proposal};
@@ -107,7 +107,7 @@ pub fn admitted_by(session: &Session, shown: &[Proposal]) -> Vec<MemoryNote> {
 pub async fn admit(server: &Rc<Server>, session: &Session, notes: Vec<MemoryNote>) -> Result<()> {
     let Some(repository) = notes.first().map(|note| note.repository.clone()) else { return Ok(()) };
     let ids: Vec<NoteId> = notes.iter().map(|note| note.id).collect();
-    server.store.save_notes(notes).done().await?;
+    server.store.save_notes(notes, &server.paths).done().await?;
     strike(server, session, &ids);
     search::embed_soon(server, repository);
     Ok(())
@@ -130,7 +130,8 @@ pub async fn begin_landing(
     let summary = summary.filter(|_| is_given(server, session));
     let mut admitting = Vec::new();
     if let Some(Proposal { text, .. }) = summary.and_then(|text| summary_of(text)) {
-        let note = draft(server, &repository_of(session)?, NoteKind::Summary, text).await?;
+        let repository = repository::of(server, session).await?;
+        let note = draft(server, repository, NoteKind::Summary, text).await?;
         let commit = Some(landing.commit.short().to_owned());
         admitting.push(MemoryNote { session: Some(name), commit, ..note });
     }

@@ -3,10 +3,10 @@
 mod agent;
 mod approval;
 mod notes;
+mod repository;
 mod search;
 
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -21,7 +21,7 @@ use super::router::Router;
 use super::{Caller, Server, SessionCaller};
 use crate::agent::redact;
 use crate::error::{Error, Result};
-use crate::model::memory::{MemoryNote, NoteKind, Proposal, opening};
+use crate::model::memory::{MemoryNote, NoteKind, Proposal, Repository, opening};
 use crate::session::Session;
 use crate::store::memory::MemoryRecord;
 
@@ -29,7 +29,7 @@ const MAX_NOTES: u32 = 2_000;
 
 pub fn routes(router: &mut Router<Caller>) {
     router.on(notes::list).on(notes::find).on(notes::search).on(approval::proposals);
-    router.on(notes::add).on(notes::edit).on(notes::remove);
+    router.on(notes::add).on(notes::edit).on(notes::remove).on(notes::adopt);
 }
 
 pub fn session_routes(router: &mut Router<SessionCaller>) {
@@ -63,18 +63,14 @@ fn summary_of(text: &str) -> Option<Proposal> {
     Proposal::summary(&redact(opening(text)))
 }
 
-fn repository_of(session: &Session) -> Result<PathBuf> {
-    Ok(session.workspace()?.source.repository().to_owned())
-}
-
 /// A note with an id of its own, which is stored nowhere yet.
 async fn draft(
     server: &Server,
-    repository: &Path,
+    Repository { path, identity }: Repository,
     kind: NoteKind,
     text: String,
 ) -> Result<MemoryNote> {
-    if kind != NoteKind::Summary && server.store.count_notes(repository).await? >= MAX_NOTES {
+    if kind != NoteKind::Summary && server.store.count_notes(&path).await? >= MAX_NOTES {
         return Err(Error::new(format!("this repository has its limit of {MAX_NOTES} notes"))
             .hint("a person can remove some: agentmux memory rm ID"));
     }
@@ -86,6 +82,7 @@ async fn draft(
         commit: None,
         time: jiff::Timestamp::now(),
         pending: false,
-        repository: repository.to_owned(),
+        repository: path,
+        repository_identity: identity,
     })
 }

@@ -1,30 +1,24 @@
 //! What a person can do with memory.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::search::{self, PATIENCE};
-use super::{approval, draft};
+use super::{approval, draft, repository};
 use crate::error::{Error, Result};
-use crate::git::Source;
 use crate::model::NoteId;
 use crate::model::memory::{MemoryNote, note_text};
 use crate::protocol::memory::{
-    AddNote, EditNote, FindNote, Found, ListNotes, Place, RemoveNotes, SearchNotes,
+    AddNote, AdoptNotes, EditNote, FindNote, Found, ListNotes, RemoveNotes, SearchNotes,
 };
-use crate::server::{Caller, Server, blocking};
+use crate::server::{Caller, Server};
 use crate::session::Session;
 
 /// What one reply can carry.
 const MOST_LISTED: u32 = 5_000;
 
-async fn repository_at(Place { cwd, env }: Place) -> Result<PathBuf> {
-    blocking(move || Ok(Source::discover(&cwd, &env)?.repository().to_owned())).await
-}
-
 pub async fn list(Caller { server, .. }: Caller, call: ListNotes) -> Result<Vec<MemoryNote>> {
     let repository = match call.place {
-        Some(place) => Some(repository_at(place).await?),
+        Some(place) => Some(repository::at(&server, place).await?.path),
         None => None,
     };
     let mut notes = server.store.notes(repository.as_deref(), None, MOST_LISTED).await?;
@@ -56,13 +50,13 @@ pub async fn find(Caller { server, .. }: Caller, call: FindNote) -> Result<Memor
 
 pub async fn search(Caller { server, .. }: Caller, call: SearchNotes) -> Result<Found> {
     server.settings.reload(&server.paths)?;
-    let repository = repository_at(call.place).await?;
+    let repository = repository::at(&server, call.place).await?.path;
     search::rank(&server, &repository, &call.query, call.limit, Some(PATIENCE)).await
 }
 
 pub async fn add(Caller { server, .. }: Caller, call: AddNote) -> Result<MemoryNote> {
-    let (text, repository) = (note_text(&call.text)?, repository_at(call.place).await?);
-    save(&server, draft(&server, &repository, call.kind, text).await?).await
+    let (text, repository) = (note_text(&call.text)?, repository::at(&server, call.place).await?);
+    save(&server, draft(&server, repository, call.kind, text).await?).await
 }
 
 pub async fn edit(Caller { server, .. }: Caller, call: EditNote) -> Result<MemoryNote> {
@@ -75,7 +69,7 @@ pub async fn edit(Caller { server, .. }: Caller, call: EditNote) -> Result<Memor
 }
 
 async fn save(server: &Rc<Server>, note: MemoryNote) -> Result<MemoryNote> {
-    server.store.save_notes(vec![note.clone()]).done().await?;
+    server.store.save_notes(vec![note.clone()], &server.paths).done().await?;
     search::embed_soon(server, note.repository.clone());
     Ok(note)
 }
@@ -87,7 +81,20 @@ pub async fn remove(Caller { server, .. }: Caller, call: RemoveNotes) -> Result<
     }
     for (note, holder) in &found {
         holder.iter().for_each(|session| approval::strike(&server, session, &[note.id]));
-        server.store.remove_note(note.id).done().await?;
     }
-    Ok(found.into_iter().map(|(note, _)| note).collect())
+    let notes: Vec<_> = found.into_iter().map(|(note, _)| note).collect();
+    server.store.remove_notes(notes.clone(), &server.paths).done().await?;
+    Ok(notes)
+}
+
+pub async fn adopt(Caller { server, .. }: Caller, call: AdoptNotes) -> Result<usize> {
+    let repository = repository::at(&server, call.place).await?;
+    let from = server.store.notes_by_id(vec![call.like]).await?.pop().ok_or_else(|| {
+        Error::new(format!("there is no approved note {}", call.like))
+            .hint("list those of every repository: agentmux memory list --all")
+    })?;
+    if from.repository == repository.path {
+        return Err(Error::new(format!("note {} is this repository's already", call.like)));
+    }
+    server.store.move_notes(&from.repository, &repository, &server.paths).done().await
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use super::repository;
 use crate::agent::redact;
 use crate::error::{Context, Error, Result};
 use crate::memory::{self, Embedder, Scores, fuse, search_expression};
@@ -124,11 +125,12 @@ pub(super) fn embed_soon(server: &Rc<Server>, repository: PathBuf) {
 }
 
 /// What a new session with this task is told. It starts whether or not this works.
-pub async fn brief(server: &Rc<Server>, repository: &Path, task: Option<&str>) -> Option<String> {
+pub async fn brief(server: &Rc<Server>, git_folder: &Path, task: Option<&str>) -> Option<String> {
     let config = server.settings.current().memory.clone();
     if !config.enabled || config.budget == 0 {
         return None;
     }
+    let repository = &repository::with_git_folder(server, git_folder.to_owned()).await.ok()?.path;
     let is_trusted = server.memory.let_down.get().is_none_or(|time| time.elapsed() > GRUDGE);
     let (task, patience) = (task.unwrap_or_default(), is_trusted.then_some(BRIEFING_PATIENCE));
     let relevant = rank(server, repository, task, MOST_CANDIDATES, patience).await.ok()?.notes;

@@ -4,6 +4,7 @@ mod client;
 mod commands;
 mod embeddings;
 mod instructions;
+mod keeping;
 mod trust;
 
 use std::os::unix::fs::PermissionsExt;
