@@ -65,10 +65,14 @@ impl Corpus {
         files
     }
 
+    pub fn lend_programs(&self, world: &mut World) {
+        world.set("PATH", format!("{}:{}", self.folder.join("bin").display(), world.env["PATH"]));
+    }
+
     /// A user who has these files in a packed repository, and the corpus's programs on PATH.
     pub fn world(&self, files: &[&File]) -> World {
         let mut world = World::new();
-        world.set("PATH", format!("{}:{}", self.folder.join("bin").display(), world.env["PATH"]));
+        self.lend_programs(&mut world);
         for File { path, .. } in files {
             fs::create_dir_all(world.repo.join(path).parent().unwrap()).unwrap();
             fs::copy(self.folder.join(path), world.repo.join(path)).unwrap();

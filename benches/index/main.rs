@@ -1,7 +1,7 @@
-//! The code index on real source, against universal-ctags and ripgrep.
+//! The code index on real source, against universal-ctags and ripgrep, and every tool at scale.
 //!
 //! ```sh
-//! bash benches/index/fetch.sh CORPUS && cargo bench --bench index -- CORPUS [recall | speed]
+//! bash benches/index/fetch.sh CORPUS && cargo bench --bench index -- CORPUS [recall | speed | scale]
 //! ```
 
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed benchmark")]
@@ -10,11 +10,20 @@
 #[path = "../../tests/integration/tools/client.rs"]
 mod client;
 mod corpus;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/integration/chat/phone.rs"]
+mod phone;
 mod recall;
+mod scale;
 mod speed;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/integration/support/mod.rs"]
 mod support;
+#[path = "../../tests/integration/chat/telegram.rs"]
+mod telegram;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/integration/chat/whatsapp.rs"]
+mod whatsapp;
 
 use corpus::Corpus;
 
@@ -34,5 +43,8 @@ fn main() {
     if wants("speed") {
         speed::report(&corpus, 1_000_000);
         speed::report(&corpus, usize::MAX);
+    }
+    if wants("scale") {
+        scale::report(&corpus);
     }
 }

@@ -28,7 +28,7 @@ pub fn time(command: &[String]) {
     }
 }
 
-fn timed<T>(work: impl FnOnce() -> T) -> Duration {
+pub fn timed<T>(work: impl FnOnce() -> T) -> Duration {
     let started = Instant::now();
     work();
     started.elapsed()
@@ -41,7 +41,7 @@ fn in_sandbox(world: &World, command: &[&str]) -> Vec<Duration> {
 }
 
 /// The median and the 95th percentile.
-fn spread(mut times: Vec<Duration>) -> String {
+pub fn spread(mut times: Vec<Duration>) -> String {
     times.sort();
     let [median, high] = [50, 95].map(|share| times[times.len() * share / 100].as_secs_f64() * 1e3);
     format!("{median:.1} / {high:.1} ms")
