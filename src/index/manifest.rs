@@ -61,13 +61,18 @@ impl Moment {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
-    /// A folder, or a file that says what is ignored. While none changes, the same files exist.
-    Landmark,
+    /// The entries for all that is below it come next.
+    Folder,
+    /// A file of git's that says what is ignored or tracked.
+    Setting,
     Source(Key),
     Skipped(Skip),
-    /// Source that there has been no time for yet.
+    /// Source that has changed, or that there has been no time for yet.
     Pending,
-    /// Stands for the files past the limit.
+    /// Ignored and not tracked. It is here so that the next listing need not find that out again.
+    LeftOutFile,
+    LeftOutFolder,
+    /// Stands for the rest of its folder, which is past a limit.
     Overflow,
 }
 
@@ -77,14 +82,31 @@ pub struct Entry {
     pub path: PathBuf,
     pub mark: Mark,
     pub content: Content,
+    /// An ignore file covers it or a folder above it, whether or not it is tracked.
+    pub is_ignored: bool,
+}
+
+impl Entry {
+    /// Of something that has not been looked at.
+    pub fn new(path: PathBuf, content: Content) -> Self {
+        Self { path, mark: Mark::UNSETTLED, content, is_ignored: false }
+    }
+
+    /// Whether other files may be listed now.
+    pub fn unsettles_the_listing(&self) -> bool {
+        matches!(self.content, Content::Folder | Content::Setting) && self.mark == Mark::UNSETTLED
+    }
 }
 
 /// Each kind of content that has no key, in the order of the numbers that stand for them.
-const KEYLESS: [Content; 5] = [
-    Content::Landmark,
+const KEYLESS: [Content; 8] = [
+    Content::Folder,
+    Content::Setting,
     Content::Skipped(Skip::Large),
     Content::Skipped(Skip::Unreadable),
     Content::Pending,
+    Content::LeftOutFile,
+    Content::LeftOutFolder,
     Content::Overflow,
 ];
 
@@ -92,31 +114,34 @@ const KEYLESS: [Content; 5] = [
 pub fn read(path: &Path) -> Option<Vec<Entry>> {
     let file = Stamped::open(path);
     let (count, mut rest) = file.body().split_first_chunk()?;
-    let mut next = || {
+    let count = u32::from_le_bytes(*count) as usize;
+    let mut entries = Vec::with_capacity(count.min(rest.len() / size_of::<Mark>()));
+    for _ in 0..count {
         let (mark, after) = rest.split_first_chunk()?;
-        let (&[number, low, high], after) = after.split_first_chunk()?;
+        let (&[number, is_ignored, low, high], after) = after.split_first_chunk()?;
         let (path, after) = after.split_at_checked(u16::from_le_bytes([low, high]).into())?;
         let (content, after) = match KEYLESS.get(usize::from(number)) {
             Some(content) => (*content, after),
             None => after.split_first_chunk().map(|(key, after)| (Content::Source(*key), after))?,
         };
         rest = after;
-        Some(Entry {
+        entries.push(Entry {
             path: OsStr::from_bytes(path).into(),
             mark: Mark(u64::from_le_bytes(*mark)),
             content,
-        })
-    };
-    (0..u32::from_le_bytes(*count)).map(|_| next()).collect()
+            is_ignored: is_ignored != 0,
+        });
+    }
+    Some(entries)
 }
 
 pub fn write(path: &Path, entries: &[Entry]) -> Result<()> {
     let mut bytes = (entries.len() as u32).to_le_bytes().to_vec();
-    for Entry { path, mark, content } in entries {
+    for Entry { path, mark, content, is_ignored } in entries {
         let path = path.as_os_str().as_bytes();
+        let number = KEYLESS.iter().position(|known| known == content).unwrap_or(KEYLESS.len());
         bytes.extend(mark.0.to_le_bytes());
-        bytes
-            .push(KEYLESS.iter().position(|known| known == content).unwrap_or(KEYLESS.len()) as u8);
+        bytes.extend([number as u8, u8::from(*is_ignored)]);
         bytes.extend(u16::try_from(path.len())?.to_le_bytes());
         bytes.extend(path);
         if let Content::Source(key) = content {

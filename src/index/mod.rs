@@ -17,6 +17,7 @@ mod pack;
 mod parallel;
 mod parsers;
 mod refresh;
+mod rules;
 pub mod shared;
 
 use std::process::ExitCode;

@@ -16,7 +16,7 @@ use crate::git::BlobId;
 use crate::os::files::open_untrusted;
 
 /// Raise it when the layout changes, or what is extracted does.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const STAMP_BYTES: usize = 8;
 const KEY_BYTES: usize = size_of::<Key>();
 /// A key, then an offset and a length as `u32`.

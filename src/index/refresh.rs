@@ -3,8 +3,7 @@
 //! If nothing has changed, that is one `stat` for each source file and folder. A changed file is
 //! hashed, and parsed only if neither the shared pack nor the session's own has its content.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -57,9 +56,8 @@ impl Index {
         let (shared, own) = (Pack::open(&site.shared), Pack::open(&site.own.join("pack")));
         let entries = manifest::read(&site.own.join("files")).unwrap_or_default();
         let mut index = Self { site, root, shared, own, entries };
-        let current = index.which_are_current()?;
-        if current.is_empty() || current.contains(&false) {
-            index.refresh(current).context("cannot update the index")?;
+        if index.note_changes()? {
+            index.refresh().context("cannot update the index")?;
         }
         Ok(index)
     }
@@ -91,19 +89,27 @@ impl Index {
         self.shared.get(key).or_else(|| self.own.get(key))
     }
 
-    fn which_are_current(&self) -> Result<Vec<bool>> {
-        parallel::map(&self.entries, STATS_IN_A_BATCH, |(): &mut (), entry| {
+    /// Unsettles the entries that no longer hold, and says whether there is anything to do.
+    fn note_changes(&mut self) -> Result<bool> {
+        let current = parallel::map(&self.entries, STATS_IN_A_BATCH, |(): &mut (), entry| {
             let is_marked = || entry.mark == Mark::of(&self.root, &entry.path);
             Ok(match &entry.content {
                 Content::Source(key) => self.facts(key).is_some() && is_marked(),
-                Content::Landmark | Content::Skipped(_) => is_marked(),
+                Content::Folder | Content::Setting | Content::Skipped(_) => is_marked(),
                 Content::Pending => false,
-                Content::Overflow => true,
+                Content::LeftOutFile | Content::LeftOutFolder | Content::Overflow => true,
             })
-        })
+        })?;
+        for (entry, _) in self.entries.iter_mut().zip(&current).filter(|(_, current)| !**current) {
+            entry.mark = Mark::UNSETTLED;
+            if matches!(entry.content, Content::Source(_) | Content::Skipped(_)) {
+                entry.content = Content::Pending;
+            }
+        }
+        Ok(current.is_empty() || current.contains(&false))
     }
 
-    fn refresh(&mut self, current: Vec<bool>) -> Result<()> {
+    fn refresh(&mut self) -> Result<()> {
         let deadline = Instant::now() + PARSING_TIME;
         let (folder, own_pack) = (&self.site.own, self.site.own.join("pack"));
         create_private_dir(folder)?;
@@ -111,11 +117,16 @@ impl Index {
         let _only_writer = lock(&folder.join("lock"))?;
         let earlier = Pack::open(&own_pack);
         let moment = Moment::now_in(folder)?;
-        let mut entries = self.carried_over(&current, &moment);
+        let mut entries = std::mem::take(&mut self.entries);
+        if entries.is_empty() || entries.iter().any(Entry::unsettles_the_listing) {
+            let mark = |path: &Path| moment.mark(&self.root, path);
+            entries = listing::list(&self.site.root, self.site.naming, &entries, &mark);
+        }
 
         let is_known = |key: &Key| self.shared.get(key).or_else(|| earlier.get(key)).is_some();
         let stale = entries.iter_mut().filter(|entry| match &entry.content {
-            Content::Source(key) => !is_known(key),
+            // Another query may have dropped it from the session's pack since it was looked up.
+            Content::Source(key) => self.own.get(key).is_some() && !is_known(key),
             content => *content == Content::Pending,
         });
         let stale: Vec<&mut Entry> = stale.collect();
@@ -151,36 +162,5 @@ impl Index {
         manifest::write(&folder.join("files"), &entries)?;
         (self.own, self.entries) = (Pack::open(&own_pack), entries);
         Ok(())
-    }
-
-    /// An entry for all that exists now. Those of files that have changed are pending.
-    fn carried_over(&self, current: &[bool], moment: &Moment) -> Vec<Entry> {
-        let pending = |path| Entry { path, mark: Mark::UNSETTLED, content: Content::Pending };
-        let checked = || self.entries.iter().zip(current.iter().copied());
-        let moved =
-            checked().any(|(entry, current)| !current && entry.content == Content::Landmark);
-        if !moved && !current.is_empty() {
-            let keep = |(entry, current): (&Entry, _)| {
-                if current { entry.clone() } else { pending(entry.path.clone()) }
-            };
-            return checked().map(keep).collect();
-        }
-        let unchanged =
-            checked().filter(|(entry, current)| *current && entry.content != Content::Landmark);
-        let unchanged: HashMap<&OsStr, &Entry> =
-            unchanged.map(|(entry, _)| (entry.path.as_os_str(), entry)).collect();
-        let listing = listing::list(&self.site.root, self.site.naming);
-        let landmarks = listing.landmarks.into_iter().map(|path| Entry {
-            mark: moment.mark(&self.root, &path),
-            path,
-            content: Content::Landmark,
-        });
-        let sources =
-            listing.sources.into_iter().map(|path| match unchanged.get(path.as_os_str()) {
-                Some(entry) => Entry { path, ..**entry },
-                None => pending(path),
-            });
-        let overflow = Entry { content: Content::Overflow, ..pending(PathBuf::new()) };
-        landmarks.chain(sources).chain(listing.overflowed.then_some(overflow)).collect()
     }
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::{self, Skip};
 use super::language::Language;
-use super::listing::MAX_FILES;
+use super::listing::MAX_ENTRIES;
 use super::pack::{self, Pack};
 use super::parallel;
 use super::parsers::{MAX_SOURCE_BYTES, Parser};
@@ -41,7 +41,7 @@ pub(super) fn run() -> Result<()> {
     create_private_dir(&store)?;
     let _only_builder = lock(&store.join("lock"))?;
     let known = Pack::open(&store.join("pack"));
-    let mut files = workspace.committed()?.files(Language::of, MAX_FILES)?;
+    let mut files = workspace.committed()?.files(Language::of, MAX_ENTRIES)?;
     files.sort_unstable_by_key(|(blob, language)| pack::key(blob.id(), *language));
     files.dedup();
 

@@ -3,6 +3,7 @@
 pub mod client;
 mod coordination;
 pub mod index;
+mod listing;
 mod protocol;
 mod sdk;
 mod sharing;
