@@ -3,7 +3,7 @@
 #
 #   bash benches/scale.sh [sessions] [files] [transcript] [runs]
 #
-# SESSIONS, FILES, MEGABYTES and RUNS change the sizes.
+# SESSIONS, FILES, MEGABYTES and RUNS change the sizes. `runs` needs Linux and Python 3.11.
 set -euo pipefail
 
 HOME=$(mktemp -d)
@@ -83,17 +83,67 @@ transcript() {
     timed "  usage again" agentmux usage long
 }
 
+# Real runs fill every stage that a finished run goes through. Each run after those would add one
+# row and one folder of notes and nothing else, so the rest are copies of the first run's.
 runs() {
-    local count=${RUNS:-10000}
+    local count=${RUNS:-10000} real=${REAL_RUNS:-150}
     repository runs
-    printf 'version: 1\nname: one\nworkflow: [{ step: a, run: "true" }]\n' >"$HOME/one.yaml"
-    seq $((count - 1)) | xargs -P 3 -I{} agentmux run -n r{} "$HOME/one.yaml" task >/dev/null 2>&1
-    timed "$count finished runs: one more" agentmux run -n last "$HOME/one.yaml" task
+    printf 'version: 1\nname: one\nworkflow: [{ step: a, run: echo checked }]\n' >"$HOME/one.yaml"
+    agentmux run -n first "$HOME/one.yaml" task >/dev/null 2>&1
+    time_runs 1 second
+    seq 3 "$real" | xargs -P 3 -I{} agentmux run -n r{} "$HOME/one.yaml" task >/dev/null 2>&1
+    until (($(agentmux runs | wc -l) <= 21)); do sleep 0.1; done
+    agentmux kill-server
+    python3 - "$AGENTMUX_HOME/state.db" $((count - real)) <<'PYTHON'
+import json, shutil, sqlite3, sys
+
+with sqlite3.connect(sys.argv[1]) as database:
+    first = "SELECT series, record FROM past_runs WHERE stage = 'deleted' ORDER BY number"
+    series, record = database.execute(first).fetchone()
+    for number in range(int(sys.argv[2])):
+        past = json.loads(record)
+        run, past["session"] = past["run"], 1_000_000 + number
+        run["name"] = f"copy{number}"
+        run["notes"] = shutil.copytree(run["notes"], f"{run['notes']}-{number}")
+        row = (-number, past["session"], series, json.dumps(past))
+        database.execute("INSERT INTO past_runs VALUES (?, ?, ?, 'deleted', ?)", row)
+PYTHON
+    sync
+    agentmux ls >/dev/null
+    time_runs "$count" last
+}
+
+# time_runs COUNT NAME
+time_runs() {
+    timed "$1 finished runs: one more" agentmux run -n "$2" "$HOME/one.yaml" task
+    sleep 1 # It makes an older run give way, which is no part of the rows below.
     timed "  runs" agentmux runs
+    timed "  runs --past" agentmux runs --past
     timed "  ls" agentmux ls
     timed "  inbox" agentmux inbox
-    timed "  capture" agentmux capture r1
+    timed "  capture" agentmux capture "$2"
+    python3 - "$2" <<'PYTHON'
+import os, pty, subprocess, sys, termios, time
+
+master, slave = pty.openpty()
+termios.tcsetwinsize(slave, (50, 200))
+start, seen = time.monotonic(), b""
+command, env = ["agentmux", "attach", sys.argv[1]], os.environ | {"TERM": "xterm-256color"}
+client = subprocess.Popen(command, stdin=slave, stdout=slave, env=env, start_new_session=True)
+os.close(slave)
+while b"timeline" not in seen:
+    seen += os.read(master, 1 << 16)
+print(f"{'  attach, to the first frame':44} {(time.monotonic() - start) * 1000:7.0f} ms")
+client.kill()
+PYTHON
     timed "  server restart" agentmux server restart
+    local server
+    server=$(agentmux server status --json | grep -Eo '"pid": *[0-9]+' | tr -dc 0-9)
+    printf '%-44s %7d %s\n' \
+        "  the server's memory" $(($(ps -o rss= -p "$server") / 1024)) MB \
+        "  its descriptors" "$(find "/proc/$server/fd" -mindepth 1 | wc -l)" open \
+        "  the state folder" "$(du -sm "$AGENTMUX_HOME" | cut -f1)" MB \
+        "  in the repository" "$(git for-each-ref refs/agentmux | wc -l)" refs
 }
 
 (($#)) || set -- sessions files transcript runs

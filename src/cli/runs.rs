@@ -1,6 +1,7 @@
 //! `agentmux runs`, and the commands that steer one.
 
 use clap::Args;
+use jiff::tz::TimeZone;
 
 use super::arguments::{self, Format, SessionArgument};
 use super::completions::session_names;
@@ -13,17 +14,23 @@ use crate::os::process::environment;
 use crate::protocol::inbox::FindRequest;
 use crate::protocol::session::List;
 use crate::protocol::workflow::{self, RunInfo};
-use crate::workflow::{Choice, Decision};
+use crate::workflow::{Choice, Decision, Meter, PastRun};
 
 /// List runs, and where each has got to
 #[derive(Args)]
 pub struct Runs {
+    /// List the finished runs that have made way for later ones
+    #[arg(long)]
+    past: bool,
     #[command(flatten)]
     format: Format,
 }
 
 impl Runs {
     pub async fn run(self) -> Result<()> {
+        if self.past {
+            return self.list_past().await;
+        }
         let sessions = connection::call(List { refresh: false }).await?.sessions;
         let runs: Vec<RunInfo> = sessions.into_iter().filter_map(|session| session.run).collect();
         if self.format.json {
@@ -38,11 +45,45 @@ impl Runs {
             runs.iter().map(row),
         )
     }
+
+    async fn list_past(self) -> Result<()> {
+        let runs = connection::call(workflow::ListPastRuns).await?;
+        if self.format.json {
+            return output::json(&runs);
+        }
+        if runs.is_empty() {
+            output::say("No past runs. These are all: agentmux runs");
+            return Ok(());
+        }
+        table::print(
+            ["NAME", "WORKFLOW", "STARTED", "SPENT", "TASK", "KEPT"],
+            runs.iter().map(past_row),
+        )
+    }
+}
+
+fn past_row(PastRun { name, workflow, task, started, budgets, notes, .. }: &PastRun) -> [Cell; 6] {
+    let kept = match notes {
+        Some(notes) => format!("notes, in {}", notes.display()),
+        None => "all, for `restore`".to_owned(),
+    };
+    [
+        cell(name),
+        cell(workflow),
+        cell(started.to_zoned_datetime(TimeZone::system()).strftime("%F %R")),
+        spent(budgets),
+        cell(headline(task, 40)),
+        cell(kept),
+    ]
+}
+
+fn spent(budgets: &[Meter]) -> Cell {
+    let used = budgets.iter().filter(|meter| meter.used > 0).map(ToString::to_string);
+    cell(used.collect::<Vec<_>>().join(", "))
 }
 
 fn row(RunInfo { name, workflow, task, progress, .. }: &RunInfo) -> [Cell; 8] {
     let (ended, all) = progress.fraction();
-    let spent = progress.budgets.iter().filter(|meter| meter.used > 0).map(ToString::to_string);
     [
         cell(name),
         cell(workflow),
@@ -50,7 +91,7 @@ fn row(RunInfo { name, workflow, task, progress, .. }: &RunInfo) -> [Cell; 8] {
         cell(progress.cause.map_or("", |cause| cause.as_str())),
         cell(progress.step.as_deref().unwrap_or_default()),
         cell(format!("{ended}/{all}")),
-        cell(spent.collect::<Vec<_>>().join(", ")),
+        spent(&progress.budgets),
         cell(headline(task, 40)),
     ]
 }

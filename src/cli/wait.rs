@@ -33,13 +33,17 @@ pub struct Wait {
 
 impl Wait {
     pub async fn run(self) -> Result<()> {
-        let id = connection::call(session::Find { session: self.session.target() }).await?.id;
-        let waiting =
-            across_restarts(|| session::Wait { session: id.into(), states: self.states.clone() });
+        let found = connection::call(session::Find { session: self.session.target() }).await;
+        // A finished run that has made way for later ones is not found, but waiting knows of it.
+        let target = found.map_or_else(|_| self.session.target(), |session| session.id.into());
+        let waiting = across_restarts(|| session::Wait {
+            session: target.clone(),
+            states: self.states.clone(),
+        });
         match tokio::time::timeout(self.timeout.unwrap_or(Duration::MAX), waiting).await {
             Ok(reached) => output::line(reached?.state),
             Err(_) => {
-                let session = connection::call(session::Find { session: id.into() }).await?;
+                let session = connection::call(session::Find { session: target.clone() }).await?;
                 Err(Error::of(
                     ErrorKind::Timeout,
                     format!("timed out: {} is {}", session.name, session.state),

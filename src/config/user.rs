@@ -33,6 +33,7 @@ pub struct Config {
     pub keys: Keys,
     pub notifications: Notifications,
     pub remote: RemoteConfig,
+    pub runs: RunsConfig,
     pub sandbox: SandboxConfig,
     pub memory: MemoryConfig,
     pub web: WebConfig,
@@ -53,6 +54,7 @@ impl Default for Config {
             keys: Keys::default(),
             notifications: Notifications::default(),
             remote: RemoteConfig::default(),
+            runs: RunsConfig::default(),
             sandbox: SandboxConfig::default(),
             memory: MemoryConfig::default(),
             web: WebConfig::default(),
@@ -87,6 +89,23 @@ pub struct Keys {
     pub view: BTreeMap<toml::Spanned<String>, toml::Spanned<String>>,
     /// Commands by a key that needs no prefix.
     pub direct: BTreeMap<toml::Spanned<String>, toml::Spanned<String>>,
+}
+
+/// How many finished runs are kept, among those that need nobody any more.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunsConfig {
+    /// As sessions.
+    pub listed: std::num::NonZeroUsize,
+    /// As archives, of each workflow in each repository.
+    pub archived: u32,
+}
+
+impl Default for RunsConfig {
+    fn default() -> Self {
+        let listed = const { std::num::NonZeroUsize::new(20).expect("it is not zero") };
+        Self { listed, archived: 100 }
+    }
 }
 
 /// What happens when an agent that nobody is looking at blocks or finishes.

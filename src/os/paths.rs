@@ -8,6 +8,7 @@
 //!           checks/         where tests run before a landing, laid out like sessions
 //!           indexes/        the shared code index of each repository
 //!           demos/          the repositories that `demo` makes
+//!           past-runs/      the notes of finished runs that have been deleted
 //!           sessions/ID/    see SessionPaths
 //! ```
 
@@ -104,6 +105,10 @@ impl Paths {
         self.state.join("demos")
     }
 
+    pub fn past_runs(&self) -> PathBuf {
+        self.state.join("past-runs")
+    }
+
     /// Everything in the state folder that is ours. It may be the configuration's folder too.
     pub fn all_state(&self) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(&self.state).into_iter().flatten().flatten();
@@ -116,6 +121,7 @@ impl Paths {
             self.indexes(),
             self.notes(),
             self.demos(),
+            self.past_runs(),
             self.control(),
         ];
         database.map(|entry| entry.path()).chain(folders).collect()

@@ -13,12 +13,13 @@ use super::{Target, calls};
 use crate::error::Error;
 use crate::model::{Environment, Request, RequestId, SessionId, SessionName};
 use crate::schedule::Firing;
-use crate::workflow::{Cause, Choice, Decision, Moment, Progress, Verdict};
+use crate::workflow::{Cause, Choice, Decision, Moment, PastRun, Progress, Verdict};
 
 calls! {
     reads "workflow.list": ListWorkflows => Vec<WorkflowInfo>;
     writes "run.start": StartRun => Outcome;
     reads "run.follow": FollowRun => RunNews;
+    reads "run.past": ListPastRuns => Vec<PastRun>;
     writes "run.decide": Decide => Settled;
     writes "run.take_over": TakeOver => Outcome;
     writes "agent.verdict": GiveVerdict => ();
@@ -80,6 +81,10 @@ pub struct StartRun {
     /// Its `prompt` is the task.
     pub session: New,
 }
+
+/// The finished runs that are no longer sessions, oldest first.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListPastRuns;
 
 /// Answers once the run has moments past number `after`, and at once if that is `None`.
 #[derive(Debug, Serialize, Deserialize)]

@@ -41,7 +41,7 @@ pub struct Firing {
 pub enum Due {
     No,
     Start,
-    /// It was due, but its last run is not over.
+    /// It was due, but something stood in its way.
     Skipped,
 }
 
@@ -83,18 +83,14 @@ impl Timetable {
             .timestamp())
     }
 
-    /// Deals with every time up to `now`.
-    pub fn poll(&mut self, now: Timestamp, is_running: bool) -> Result<Due> {
+    /// Deals with every time up to `now`. An `obstacle` says why no run may start.
+    pub fn poll(&mut self, now: Timestamp, obstacle: Option<&str>) -> Result<Due> {
         if self.next()? > now {
             return Ok(Due::No);
         }
         self.handled = now;
-        if is_running {
-            self.record(Firing {
-                time: now,
-                run: None,
-                result: "skipped: the last run is not over".to_owned(),
-            });
+        if let Some(obstacle) = obstacle {
+            self.record(Firing { time: now, run: None, result: format!("skipped: {obstacle}") });
             return Ok(Due::Skipped);
         }
         Ok(Due::Start)
@@ -127,7 +123,7 @@ mod tests {
         let mut timetable = timetable(cron, from);
         let ticks = (1..=hours * 12).map(|tick| at(from) + SignedDuration::from_mins(5 * tick));
         ticks
-            .filter(|now| timetable.poll(*now, false).unwrap() == Due::Start)
+            .filter(|now| timetable.poll(*now, None).unwrap() == Due::Start)
             .map(|now| now.to_string())
             .collect()
     }
@@ -157,28 +153,28 @@ mod tests {
     #[test]
     fn times_missed_in_a_suspend_make_one_run() {
         let mut hourly = timetable("0 * * * *", "2027-01-01T00:10Z");
-        assert_eq!(hourly.poll(at("2027-01-09T07:20:00.5Z"), false).unwrap(), Due::Start);
-        assert_eq!(hourly.poll(at("2027-01-09T07:21Z"), false).unwrap(), Due::No);
+        assert_eq!(hourly.poll(at("2027-01-09T07:20:00.5Z"), None).unwrap(), Due::Start);
+        assert_eq!(hourly.poll(at("2027-01-09T07:21Z"), None).unwrap(), Due::No);
         assert_eq!(hourly.next().unwrap(), at("2027-01-09T08:00Z"));
     }
 
     #[test]
     fn a_clock_that_is_set_back_repeats_nothing() {
         let mut hourly = timetable("0 * * * *", "2027-01-01T00:10Z");
-        assert_eq!(hourly.poll(at("2027-01-01T01:00:00.2Z"), false).unwrap(), Due::Start);
+        assert_eq!(hourly.poll(at("2027-01-01T01:00:00.2Z"), None).unwrap(), Due::Start);
         for now in ["2027-01-01T00:59Z", "2027-01-01T01:00:00.4Z", "2027-01-01T01:01Z"] {
-            assert_eq!(hourly.poll(at(now), false).unwrap(), Due::No);
+            assert_eq!(hourly.poll(at(now), None).unwrap(), Due::No);
         }
     }
 
     #[test]
     fn a_schedule_never_overlaps_itself() {
         let mut hourly = timetable("0 * * * *", "2027-01-01T00:10Z");
-        assert_eq!(hourly.poll(at("2027-01-01T01:00Z"), true).unwrap(), Due::Skipped);
-        assert_eq!(hourly.poll(at("2027-01-01T02:00Z"), true).unwrap(), Due::Skipped);
+        assert_eq!(hourly.poll(at("2027-01-01T01:00Z"), Some("busy")).unwrap(), Due::Skipped);
+        assert_eq!(hourly.poll(at("2027-01-01T02:00Z"), Some("busy")).unwrap(), Due::Skipped);
         assert_eq!(hourly.results.len(), 1);
-        assert_eq!(hourly.poll(at("2027-01-01T02:30Z"), false).unwrap(), Due::No);
-        assert_eq!(hourly.poll(at("2027-01-01T03:00Z"), false).unwrap(), Due::Start);
+        assert_eq!(hourly.poll(at("2027-01-01T02:30Z"), None).unwrap(), Due::No);
+        assert_eq!(hourly.poll(at("2027-01-01T03:00Z"), None).unwrap(), Due::Start);
     }
 
     #[test]

@@ -63,6 +63,10 @@ impl Inbox {
             .collect()
     }
 
+    pub fn has_request_of(&self, session: &Session) -> bool {
+        self.open.borrow().values().any(|open| open.request.session_id == session.id)
+    }
+
     /// Those of a session's requests that nobody is settling at this moment.
     pub fn unclaimed(&self, session: &Session) -> Vec<OpenRequest> {
         let mut requests = self.of(session);

@@ -55,16 +55,17 @@ pub async fn keep_alive(server: &Rc<Server>, session: &Rc<Session>) -> Result<()
     keeper(server, session).await.map(drop)
 }
 
+/// Whether any process that the server started in a session is still running.
+pub fn is_busy(session: &Session) -> bool {
+    session.exits.borrow().values().any(|waiter| !waiter.is_closed())
+        || session.run.lasting.borrow().values().any(Option::is_none)
+        || !running_panes(session).is_empty()
+}
+
 /// Ends a keeper that has nothing left to keep.
 pub async fn let_go(server: &Server, session: &Session) -> Result<()> {
     let _lifecycle = session.lifecycle.lock().await;
-    let has_jobs = session.exits.borrow().values().any(|waiter| !waiter.is_closed())
-        || session.run.lasting.borrow().values().any(Option::is_none);
-    if has_jobs || !running_panes(session).is_empty() {
-        Ok(())
-    } else {
-        stop(server, session).await
-    }
+    if is_busy(session) { Ok(()) } else { stop(server, session).await }
 }
 
 /// Like [`stop`], for a caller that holds no lock.

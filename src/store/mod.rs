@@ -10,6 +10,7 @@ mod chat;
 pub mod memory;
 mod note_copies;
 mod open;
+pub mod past_run;
 pub mod publish;
 mod request;
 pub mod review;

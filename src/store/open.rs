@@ -30,6 +30,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(super::run::TABLES),
     M::up(super::memory::TABLES),
     M::up(super::chat::TABLES),
+    M::up(super::past_run::TABLES),
 ];
 
 /// The store, and what a starting server needs from it.

@@ -92,6 +92,9 @@ pub struct ScheduleRecord {
     pub start: serde_json::Value,
     /// Its latest run, or the notice that there is none.
     pub last: Option<SessionId>,
+    /// Its runs before that one which were still sessions when it started.
+    #[serde(default)]
+    pub earlier: Vec<SessionId>,
 }
 
 impl Store {

@@ -6,6 +6,7 @@
 mod definition;
 mod engine;
 mod file;
+mod past;
 mod plan;
 mod progress;
 mod prompt;
@@ -20,6 +21,7 @@ pub use engine::{
     RunState, Ticket, Tree, Turn,
 };
 pub use file::{Library, SCHEMA, STARTER, parse};
+pub use past::PastRun;
 pub use plan::{MAIN_LANE, Plan};
 pub use progress::{Meter, Node, Progress, StepProgress, StepStatus};
 pub use prompt::Briefing;

@@ -51,26 +51,30 @@ pub async fn free(Caller { server, peer }: Caller, free: Free) -> Result<()> {
     let archived = server.store.archived_sessions().await?;
     for record in archived.into_iter().filter(|record| free.sessions.contains(&owner(record))) {
         peer.progress(format!("deleting {}", record.name));
-        let (id, env, folder) = (record.id, free.env.clone(), server.paths.session(record.id).root);
-        let delete = move || {
-            if let Some(workspace) = record.workspace {
-                if !free.unlanded
-                    && record.role.member_of().is_none()
-                    && workspace.holds_unlanded_work()
-                {
-                    return Err(Error::new(format!(
-                        "{} holds work that has not landed",
-                        record.name
-                    )));
-                }
-                workspace.discard(&env)?;
-            }
-            files::remove_tree(&folder)
-        };
-        blocking(delete).await?;
-        server.store.forget_session(id).done().await?;
+        let workspace = record.workspace.clone();
+        if let Some(workspace) = workspace.filter(|_| !free.unlanded && owner(&record) == record.id)
+            && blocking(move || Ok(workspace.holds_unlanded_work())).await?
+        {
+            return Err(Error::new(format!("{} holds work that has not landed", record.name)));
+        }
+        delete_archive(&server, record, free.env.clone()).await?;
     }
     if free.leftovers { free_leftovers(&server, free.env).await } else { Ok(()) }
+}
+
+/// Deletes a removed session for good. The caller keeps it from being restored meanwhile.
+pub async fn delete_archive(
+    server: &Server,
+    record: SessionRecord,
+    env: Environment,
+) -> Result<()> {
+    let (id, folder) = (record.id, server.paths.session(record.id).root);
+    blocking(move || {
+        record.workspace.iter().try_for_each(|workspace| workspace.discard(&env))?;
+        files::remove_tree(&folder)
+    })
+    .await?;
+    server.store.forget_session(id).done().await
 }
 
 async fn free_leftovers(server: &Server, env: Environment) -> Result<()> {

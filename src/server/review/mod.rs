@@ -19,6 +19,7 @@ use std::time::Instant;
 
 use tokio::sync::Mutex;
 
+pub use gc::delete_archive;
 pub use land::approve;
 pub use live::{activity, command_ended, refresh_stale};
 pub use offer::{catch_up, commit_message, reject, settled, tell, turn_ended, turn_started};

@@ -21,31 +21,40 @@ pub async fn list(
     blocking(move || Ok(Workflows::new(&paths, &cwd, &env).list())).await
 }
 
-pub async fn follow(Caller { server, peer }: Caller, call: FollowRun) -> Result<RunNews> {
+pub async fn follow(caller: Caller, call: FollowRun) -> Result<RunNews> {
+    let server = &caller.server;
+    let (info, requests) = match server.sessions.departed(&call.session) {
+        Some(info) => (info, Vec::new()),
+        None => {
+            let session = with_news(&caller, &call).await?;
+            let requests = server.inbox.of(&session).into_iter().map(|open| open.request);
+            (session.info(), requests.collect())
+        }
+    };
+    let run = info.run.context("the run is gone")?;
+    let moments = server.store.moments(info.id, call.after.unwrap_or(0), run.moments).await?;
+    Ok(RunNews {
+        run,
+        requests,
+        moments: moments.into_iter().map(|(time, moment)| TimedMoment { time, moment }).collect(),
+    })
+}
+
+/// Waits until a run has moments that the caller has not seen.
+async fn with_news(Caller { server, peer }: &Caller, call: &FollowRun) -> Result<Rc<Session>> {
     let session = server.sessions.find(&call.session)?;
+    let latest = || session.run.info.borrow().as_ref().map(|run| run.moments);
     let has_news = || match server.runs.of(&session) {
-        Ok(_) => session
-            .run
-            .info
-            .borrow()
-            .as_ref()
-            .filter(|run| Some(run.moments) > call.after)
-            .map(|_| Ok(())),
+        _ if latest() > call.after => Some(Ok(())),
+        Ok(_) => None,
         Err(_) if call.after.is_some() => {
             Some(Err(Error::new(format!("{} was removed", session.name()))))
         }
         Err(error) => Some(Err(error)),
     };
     peer.while_connected(server.until(has_news)).await??;
-    review::settled(&server, &session).await;
-    let run = session.info().run.context("the run is gone")?;
-    let requests = server.inbox.of(&session).into_iter().map(|open| open.request).collect();
-    let moments = server.store.moments(session.id, call.after.unwrap_or(0), run.moments).await?;
-    Ok(RunNews {
-        run,
-        requests,
-        moments: moments.into_iter().map(|(time, moment)| TimedMoment { time, moment }).collect(),
-    })
+    review::settled(server, &session).await;
+    Ok(session)
 }
 
 pub async fn take_over(Caller { server, .. }: Caller, call: TakeOver) -> Result<Outcome> {

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::task::{JoinHandle, spawn_local};
 
 use super::jobs::Work;
-use super::{Live, pauses, schedules};
+use super::{Live, past, pauses, schedules};
 use crate::error::Result;
 use crate::model::State;
 use crate::model::text::headline;
@@ -155,8 +155,11 @@ impl Driver {
             RunState::Done => memory::offer(server, session),
             _ => {}
         }
-        if state == RunState::Done && before.is_some() && live.plan.final_approval().is_none() {
-            alert::raise(server, session, "is done", &live.terms.task);
+        if state == RunState::Done && before.is_some() {
+            past::run_ended(server, session);
+            if live.plan.final_approval().is_none() {
+                alert::raise(server, session, "is done", &live.terms.task);
+            }
         }
         server.save(session);
     }

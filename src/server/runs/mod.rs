@@ -11,6 +11,7 @@ mod headless;
 mod jobs;
 mod members;
 mod notes;
+mod past;
 mod pauses;
 pub mod schedules;
 mod start;
@@ -42,6 +43,7 @@ pub fn routes(router: &mut Router<Caller>) {
     router
         .on(start::start)
         .on(calls::list)
+        .on(past::list)
         .on(calls::follow)
         .on(calls::take_over)
         .on(pauses::decide);
@@ -63,6 +65,7 @@ pub struct Runs {
     /// Those who wait for a place among them take it in the order in which they came.
     queue: Mutex<()>,
     schedules: schedules::Schedules,
+    past: past::Past,
 }
 
 /// A run that has not been removed.

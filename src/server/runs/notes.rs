@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Result};
-use crate::os::files;
+use crate::os::{SessionPaths, files};
 use crate::session::Session;
 use crate::workflow::Verdict;
 
@@ -17,7 +17,11 @@ const MAX_NOTE_BYTES: u64 = 64 << 10;
 
 /// The folder that steps know as `WF_BLACKBOARD`.
 pub fn folder(run: &Session) -> PathBuf {
-    run.paths.root.join("notes")
+    folder_in(&run.paths)
+}
+
+pub fn folder_in(run: &SessionPaths) -> PathBuf {
+    run.root.join("notes")
 }
 
 pub fn create(folder: &Path, task: &str) -> Result<()> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify};
 
-use super::start;
+use super::{past, start};
 use crate::error::{Context, Error, Result};
 use crate::model::text::headline;
 use crate::model::{RequestKind, SessionId, SessionName};
@@ -30,6 +30,8 @@ use crate::workflow::RunState;
 /// Timers stand still while the machine sleeps, so the clock is read this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 const MAX_SCHEDULES: usize = 200;
+/// Each holds a workspace, so a schedule that nobody looks after must not add to them for ever.
+const MAX_WAITING_RUNS: usize = 10;
 
 #[derive(Default)]
 pub struct Schedules {
@@ -40,6 +42,11 @@ pub struct Schedules {
 }
 
 impl Schedules {
+    /// Whether this is a schedule's run, and not its latest.
+    pub(super) fn has_moved_on_from(&self, run: SessionId) -> bool {
+        self.all.borrow().values().any(|schedule| schedule.earlier.contains(&run))
+    }
+
     fn find(&self, name: &str) -> Result<ScheduleRecord> {
         let found =
             self.all.borrow().values().find(|schedule| schedule.name.as_str() == name).cloned();
@@ -92,8 +99,8 @@ async fn keep_time(server: Rc<Server>) {
 async fn poll(server: &Rc<Server>, name: &SessionName) -> Result<()> {
     let _starting = server.runs.schedules.starting.lock().await;
     let mut schedule = server.runs.schedules.find(name.as_str())?;
-    let is_running = is_running(server, &schedule);
-    let due = schedule.timetable.poll(Timestamp::now(), is_running)?;
+    let obstacle = obstacle(server, &schedule);
+    let due = schedule.timetable.poll(Timestamp::now(), obstacle.as_deref())?;
     if due != Due::No {
         // Stored first, so that a crash cannot start the same time twice.
         save(server, schedule.clone()).await?;
@@ -121,14 +128,21 @@ fn is_running(server: &Server, schedule: &ScheduleRecord) -> bool {
     })
 }
 
+/// Why a time that is due is skipped.
+fn obstacle(server: &Server, schedule: &ScheduleRecord) -> Option<String> {
+    if is_running(server, schedule) {
+        return Some("the last run is not over".to_owned());
+    }
+    let own = schedule.earlier.iter().chain(&schedule.last);
+    let sessions = own.filter_map(|id| server.sessions.find(&(*id).into()).ok());
+    let waiting = sessions.filter(|session| past::awaits_person(server, session)).count();
+    (waiting >= MAX_WAITING_RUNS).then(|| format!("{waiting} of its runs wait for you"))
+}
+
 async fn fire(server: &Rc<Server>, name: &SessionName) -> Result<Outcome> {
     let schedule = server.runs.schedules.find(name.as_str())?;
-    // An earlier run that has left nothing to look at would only pile up.
-    if let Some(last) = last_session(server, &schedule) {
-        let is_spent = last.exit_code() == Some(0) && server.inbox.of(&last).is_empty();
-        if is_spent || last.role() == Role::Notice {
-            sessions::put_away(server, &last).await?;
-        }
+    if let Some(last) = last_session(server, &schedule).filter(|last| last.role() == Role::Notice) {
+        sessions::put_away(server, &last).await?;
     }
     let now = Timestamp::now();
     let day =
@@ -154,7 +168,8 @@ async fn record(
 ) -> Result<()> {
     let mut schedule = server.runs.schedules.find(name.as_str())?;
     schedule.timetable.record(firing);
-    schedule.last = Some(session);
+    schedule.earlier.extend(schedule.last.replace(session));
+    schedule.earlier.retain(|run| server.sessions.find(&(*run).into()).is_ok());
     save(server, schedule).await
 }
 
@@ -247,8 +262,8 @@ pub async fn add(
         return Err(Error::new(format!("there are {MAX_SCHEDULES} schedules already")));
     }
     run.session.env = terms.env;
-    let schedule =
-        ScheduleRecord { name, timetable, start: serde_json::to_value(run)?, last: None };
+    let start = serde_json::to_value(run)?;
+    let schedule = ScheduleRecord { name, timetable, start, last: None, earlier: Vec::new() };
     save(&server, schedule.clone()).await?;
     schedules.changed.notify_one();
     describe(&schedule)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::driver::Driver;
-use super::{Live, members, notes, pauses, schedules};
+use super::{Live, members, notes, past, pauses, schedules};
 use crate::agent::{Profile, redact};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -160,6 +160,7 @@ pub async fn adopt_all(server: &Rc<Server>) {
         }
     }
     server.runs.is_ready.set(true);
+    tokio::task::spawn_local(past::keep_tidy(Rc::clone(server)));
     server.touch();
 }
 
@@ -168,6 +169,8 @@ pub async fn adopt(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
     if session.role() != Role::Run {
         return Ok(());
     }
+    // It was restored, or its archiving was cut short.
+    server.store.forget_past_run(session.id);
     let stored = server.store.load_run(session.id).await?;
     let (terms, run, told) = stored.ok_or_else(|| Error::new("its state was lost"))?;
     // The last server may have died between deciding to end a step and ending it.
@@ -202,6 +205,8 @@ pub async fn stop_all(server: &Server) {
     for live in busy {
         live.settle(server, Event::Tick).await.ok();
     }
+    // A finished run that is being put away is not left half way.
+    drop(server.sessions.restoring.lock().await);
 }
 
 pub async fn resume(server: &Server, session: &Session) -> Result<()> {

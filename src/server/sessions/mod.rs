@@ -38,6 +38,12 @@ async fn find(caller: Caller, find: Find) -> Result<SessionInfo> {
 }
 
 async fn wait(Caller { server, peer }: Caller, wait: Wait) -> Result<SessionInfo> {
+    let is_end = |state: &State| matches!(state, State::Done | State::Idle | State::Exited);
+    if let Some(run) = server.sessions.departed(&wait.session)
+        && wait.states.iter().any(is_end)
+    {
+        return Ok(run);
+    }
     let session = server.sessions.find(&wait.session)?;
     peer.while_connected(server.until(|| reached(&session, &wait.states))).await??;
     Ok(session.info())

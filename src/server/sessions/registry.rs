@@ -1,7 +1,7 @@
 //! The live sessions, and the names, ids and ports that no two of them may share.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::{Ipv4Addr, TcpListener};
 use std::rc::Rc;
 
@@ -9,6 +9,7 @@ use crate::config::nearest;
 use crate::error::{Error, Result};
 use crate::model::{PaneId, SessionId, SessionName};
 use crate::protocol::Target;
+use crate::protocol::session::SessionInfo;
 use crate::server::review;
 use crate::session::Session;
 
@@ -16,11 +17,14 @@ use crate::session::Session;
 const FIRST_PORT: u16 = 20_000;
 const PORT_LEASES: u16 = 1_200;
 pub const PORTS_PER_LEASE: u16 = 10;
+const DEPARTURES_REMEMBERED: usize = 1_000;
 
 pub struct Registry {
     live: RefCell<BTreeMap<SessionId, Rc<Session>>>,
     /// Each run's steps and branches, as pairs of the run and the member.
     members: RefCell<BTreeSet<(SessionId, SessionId)>>,
+    /// Runs that were archived without being asked, newest first. A script may still name them.
+    departed: RefCell<VecDeque<SessionInfo>>,
     /// Names of sessions that are being made.
     reserved: RefCell<BTreeSet<SessionName>>,
     last_id: Cell<u32>,
@@ -55,6 +59,7 @@ impl Registry {
         Self {
             live: RefCell::default(),
             members: RefCell::default(),
+            departed: RefCell::default(),
             reserved: RefCell::default(),
             last_id: Cell::new(last_id),
             last_pane_id: Cell::new(0),
@@ -89,6 +94,8 @@ impl Registry {
             .iter()
             .for_each(|pane| self.last_pane_id.update(|id| id.max(pane.id.0)));
         self.members.borrow_mut().extend(session.role().member_of().map(|run| (run, session.id)));
+        let name = session.name();
+        self.departed.borrow_mut().retain(|gone| gone.id != session.id && gone.name != name);
         self.live.borrow_mut().insert(session.id, Rc::clone(session));
     }
 
@@ -97,8 +104,39 @@ impl Registry {
         run.map(|run| self.members.borrow_mut().remove(&(run, id)));
     }
 
+    /// Remembers how a run ended, without the parts that grow with its workflow.
+    pub fn note_departure(&self, mut info: SessionInfo) {
+        if let Some(run) = &mut info.run {
+            (run.progress.pipeline, run.sessions) = Default::default();
+        }
+        let mut departed = self.departed.borrow_mut();
+        departed.truncate(DEPARTURES_REMEMBERED - 1);
+        departed.push_front(info);
+    }
+
+    /// The run with exactly this id or name, if it was lately archived without being asked.
+    pub fn departed(&self, target: &Target) -> Option<SessionInfo> {
+        let is_meant = |info: &&SessionInfo| match target {
+            Target::Id(id) => info.id == *id,
+            Target::Name(name) => info.name.as_str() == name,
+        };
+        let departed = self.departed.borrow();
+        let found = departed.iter().find(is_meant)?;
+        (!self.live.borrow().contains_key(&found.id)).then(|| found.clone())
+    }
+
     pub fn find(&self, target: &Target) -> Result<Rc<Session>> {
         let sessions = self.live.borrow();
+        if let Target::Id(id) = target
+            && let Some(session) = sessions.get(id)
+        {
+            return Ok(Rc::clone(session));
+        }
+        // Its name must not be taken for the start of another's.
+        if let Some(SessionInfo { name, .. }) = self.departed(target) {
+            return Err(Error::new(format!("{name} is done, and has made way for later runs"))
+                .hint("see what is kept of it: agentmux runs --past"));
+        }
         // The name of a run's step begins with the run's, and must not make that ambiguous.
         let is_whole = matches!(target, Target::Name(name) if !name.contains('.'));
         let meant =

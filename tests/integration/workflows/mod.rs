@@ -6,6 +6,7 @@ mod finalize;
 mod gates;
 mod memory;
 mod parallel;
+mod past;
 mod real;
 mod recovery;
 mod schedules;

@@ -70,3 +70,18 @@ fn a_run_that_cannot_start_reaches_the_inbox() {
     flow.ok(&["approve", "yearly"]);
     assert!(flow.inbox().is_empty());
 }
+
+#[test]
+fn times_are_skipped_while_ten_runs_wait_for_a_person() {
+    let flow = Flow::new("- { step: s, run: echo x >work }", "");
+    flow.ok(&["schedule", "add", "flow", "the task", "--cron", "0 3 1 1 *"]);
+    for _ in 0..10 {
+        flow.wait(flow.ok(&["schedule", "run", "flow"]).trim());
+    }
+    sleep_for_years(&flow);
+    wait_for_result(&flow, "skipped: 10 of its runs wait for you");
+
+    flow.ok(&["approve", &flow.inbox()[0]["id"].to_string()]);
+    sleep_for_years(&flow);
+    wait_for_result(&flow, "done");
+}

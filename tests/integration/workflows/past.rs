@@ -1,0 +1,136 @@
+//! Finished runs make way for later ones, and no work goes with them.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::Flow;
+use crate::support::{assert_contains, eventually};
+
+/// A run changes a file only if its task is `work`.
+const STEP: &str = r#"- { step: s, run: 'echo "found $AGENTMUX_TASK"; [ "$AGENTMUX_TASK" != work ] || echo x >work' }"#;
+
+fn flow(listed: usize, archived: usize) -> Flow {
+    let flow = Flow::new(STEP, "");
+    flow.configure(&format!("runs = {{ listed = {listed}, archived = {archived} }}"));
+    flow
+}
+
+fn finish(flow: &Flow, names: &[&str]) {
+    for name in names {
+        flow.ok(&["run", "-n", name, "flow", name]);
+    }
+}
+
+fn names(listing: &Value) -> Vec<String> {
+    let names = listing.as_array().unwrap().iter().map(|run| run["name"].as_str().unwrap());
+    let mut names: Vec<String> = names.map(str::to_owned).collect();
+    names.sort();
+    names
+}
+
+/// Waits until exactly these runs are sessions, and these are archives.
+#[track_caller]
+fn expect(flow: &Flow, listed: &[&str], archived: &[&str]) {
+    eventually(|| {
+        let found = [&["runs"][..], &["ls", "--archived"]].map(|call| names(&flow.json(call)));
+        (found == [listed, archived]).then_some(()).ok_or(format!("{found:?}"))
+    });
+}
+
+/// Refs, folders and rows.
+fn footprint(flow: &Flow) -> Vec<usize> {
+    let refs = flow.git(&["for-each-ref", "refs/agentmux"]).lines().count();
+    let folders = ["sessions", "repositories"]
+        .map(|folder| std::fs::read_dir(flow.state.join(folder)).unwrap().count());
+    let database = rusqlite::Connection::open(flow.state.join("state.db")).unwrap();
+    let rows = ["sessions", "run_terms", "run_states", "run_moments"].map(|table| {
+        let count = format!("SELECT count(*) FROM {table}");
+        database.query_row(&count, [], |row| row.get::<_, u32>(0)).unwrap() as usize
+    });
+    [&[refs][..], &folders, &rows].concat()
+}
+
+#[test]
+fn further_runs_add_only_their_notes() {
+    let flow = flow(2, 1);
+    finish(&flow, &["a", "b", "c"]);
+    expect(&flow, &["b", "c"], &["a"]);
+    let level = footprint(&flow);
+    assert_eq!(level[..3], [3, 6, 3]);
+
+    finish(&flow, &["d", "e", "f", "g"]);
+    expect(&flow, &["f", "g"], &["e"]);
+    assert_eq!(footprint(&flow), level);
+    let past = flow.json(&["runs", "--past"]);
+    assert_eq!(names(&past), ["a", "b", "c", "d", "e"]);
+    let notes = Path::new(past[0]["notes"].as_str().unwrap());
+    assert_eq!(flow.read(notes.join("s/answer.md")), "found a");
+    assert_contains(&flow.ok(&["runs", "--past"]), notes.to_str().unwrap());
+    assert_eq!(past[4]["notes"], Value::Null);
+
+    flow.ok(&["restore", "e"]);
+    assert_contains(&flow.ok(&["capture", "e.s"]), "found e");
+    finish(&flow, &["h"]);
+    expect(&flow, &["e", "h"], &["g"]);
+    assert_eq!(names(&flow.json(&["runs", "--past"])), ["a", "b", "c", "d", "f", "g"]);
+
+    flow.ok(&["rm", "e", "h"]);
+    flow.ok(&["gc", "--all", "--yes"]);
+    assert!(!flow.state.join("past-runs").exists());
+}
+
+#[test]
+fn work_that_has_not_landed_is_never_deleted() {
+    let flow = flow(1, 0);
+    finish(&flow, &["work", "edited"]);
+    flow.exec("edited", "echo mine >by-hand").ok();
+    finish(&flow, &["removed"]);
+    flow.ok(&["rm", "removed"]);
+    finish(&flow, &["a", "b", "c"]);
+    expect(&flow, &["c", "work"], &["edited", "removed"]);
+
+    flow.ok(&["restore", "edited"]);
+    for name in ["edited", "work"] {
+        flow.ok(&["approve", name]);
+    }
+    assert_eq!([flow.read("by-hand"), flow.read("work")], ["mine\n", "x\n"]);
+    finish(&flow, &["d", "e"]);
+    expect(&flow, &["e"], &["removed"]);
+}
+
+#[test]
+fn a_busy_workflow_pushes_out_only_its_own_archives() {
+    let flow = flow(1, 1);
+    flow.write("../rare.yaml", &format!("version: 1\nname: rare\nworkflow:\n{STEP}"));
+    flow.ok(&["run", "-n", "rare", "../rare.yaml", "task"]);
+    finish(&flow, &["a", "b", "c"]);
+    expect(&flow, &["c"], &["b", "rare"]);
+}
+
+#[test]
+fn the_name_of_an_archived_run_can_be_waited_for_and_means_no_other() {
+    let flow = flow(1, 1);
+    finish(&flow, &["r1", "r10"]);
+    expect(&flow, &["r10"], &["r1"]);
+    assert_eq!(flow.wait("r1"), "done");
+    assert_contains(&flow.fails(&["rm", "r1"]), "agentmux runs --past");
+
+    flow.start("r1", "echo another");
+    flow.wait_for_screen("r1", "another");
+}
+
+#[test]
+fn a_schedule_lists_only_its_latest_run() {
+    let flow = flow(20, 1);
+    flow.ok(&["schedule", "add", "-n", "often", "flow", "look", "--cron", "0 3 1 1 *"]);
+    for _ in 0..4 {
+        flow.wait(flow.ok(&["schedule", "run", "often"]).trim());
+    }
+    eventually(|| {
+        let found = footprint(&flow);
+        (found[..3] == [2, 4, 2]).then_some(()).ok_or(format!("{found:?}"))
+    });
+    assert_eq!(names(&flow.json(&["runs"])).len(), 1);
+    assert_eq!(names(&flow.json(&["runs", "--past"])).len(), 3);
+}
