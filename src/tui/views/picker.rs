@@ -1,5 +1,9 @@
 //! A list that narrows as one types: of sessions, commands, hosts, archives or checkpoints.
 
+use std::cmp::Reverse;
+
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
@@ -142,11 +146,7 @@ impl Picker {
     /// Names are matched fuzzily, and come before items whose detail holds the text.
     fn filter(&mut self) {
         let needle = self.field.text().trim().to_lowercase();
-        let names: Vec<&str> = self.items.iter().map(|item| item.name.as_str()).collect();
-        let mut matches =
-            frizbee::Matcher::new(needle.as_str(), &Default::default()).match_list(&names);
-        matches.sort();
-        self.shown = matches.iter().map(|found| found.index as usize).collect();
+        self.shown = fuzzy_matches(&needle, self.items.iter().map(|item| item.name.as_str()));
         for (index, item) in self.items.iter().enumerate() {
             if !self.shown.contains(&index) && item.detail.to_lowercase().contains(&needle) {
                 self.shown.push(index);
@@ -160,6 +160,19 @@ impl Picker {
         (self.items[index].choose)(cx);
         Flow::Close
     }
+}
+
+/// The places of the names that hold the letters of each word typed, the best first.
+fn fuzzy_matches<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
+    let pattern = Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+    let (mut matcher, mut letters) = (Matcher::default(), Vec::new());
+    let rank = |(place, name): (usize, &str)| {
+        let score = pattern.score(Utf32Str::new(name, &mut letters), &mut matcher)?;
+        Some((!name.eq_ignore_ascii_case(typed), Reverse(score), place))
+    };
+    let mut ranked: Vec<_> = names.enumerate().filter_map(rank).collect();
+    ranked.sort_unstable();
+    ranked.into_iter().map(|(.., place)| place).collect()
 }
 
 /// What a server replies, newest first.
@@ -274,5 +287,19 @@ impl View for Picker {
     /// Only the first host is waited for.
     fn is_busy(&self) -> bool {
         self.coming.first().is_some_and(Option::is_some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_typed_in_full_comes_first_and_nothing_typed_keeps_the_order() {
+        let find = |typed| fuzzy_matches(typed, ["fix-login-2", "Café", "fix-login"].into_iter());
+        assert_eq!(find("fix-login"), [2, 0]);
+        assert_eq!(find("log fx"), [0, 2]);
+        assert_eq!(find("cafe"), [1]);
+        assert_eq!(find(""), [0, 1, 2]);
     }
 }
