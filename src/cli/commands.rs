@@ -1,9 +1,10 @@
 //! The table of commands, and the help page that is made from it.
 
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand};
 
 use super::*;
 use crate::error::Result;
@@ -54,6 +55,14 @@ macro_rules! commands {
         const GROUPS: &[(&str, usize)] = &[$(($group, [$(stringify!($variant)),+].len())),+];
 
         impl Command {
+            /// The definition of the one command that is called `name`.
+            fn definition(name: &str) -> Option<clap::Command> {
+                let variants = [$($((stringify!($variant), <$arguments>::augment_args as fn(_) -> _),)+)+];
+                let is_it = |variant: &str| variant.eq_ignore_ascii_case(&name.replace('-', ""));
+                let (_, define) = variants.into_iter().find(|(variant, _)| is_it(variant))?;
+                Self::has_subcommand(name).then(|| define(clap::Command::new(name.to_owned())))
+            }
+
             async fn run(self) -> Result<ExitCode> {
                 match self {
                     $($(Self::$variant(command) => command.run().await.map(Status::into_status),)+)+
@@ -132,6 +141,22 @@ impl Cli {
     pub async fn run(self) -> Result<ExitCode> {
         self.command.unwrap_or_else(|| Command::Attach(attach::Attach::default())).run().await
     }
+}
+
+/// Reads a command line, or prints help or a mistake and exits. Gives what it was read by, too.
+pub fn parse(arguments: Vec<OsString>) -> (clap::Command, ArgMatches) {
+    // Defining every command takes longer than most of them run, so the one named is tried alone.
+    if let Some(named) = arguments.get(1).and_then(|name| Command::definition(name.to_str()?)) {
+        let mut alone = clap::Command::new("agentmux").arg(hosts::flag()).subcommand(named);
+        if let Ok(matches) = alone.try_get_matches_from_mut(&arguments) {
+            return (alone, matches);
+        }
+    }
+    let mut whole = definition();
+    let matches = whole
+        .try_get_matches_from_mut(arguments)
+        .unwrap_or_else(|answer| hosts::version_question(&answer).unwrap_or_else(|| answer.exit()));
+    (whole, matches)
 }
 
 /// The whole command line, with its commands listed in groups.

@@ -99,11 +99,7 @@ fn run() -> Result<ExitCode> {
         return on_runtime(serving).map(|()| ExitCode::SUCCESS);
     }
     completions::answer_if_asked();
-    let mut definition = commands::definition();
-    let matches = match definition.try_get_matches_from_mut(hosts::bridged::arguments()?) {
-        Ok(matches) => matches,
-        Err(answer) => hosts::version_question(&answer).unwrap_or_else(|| answer.exit()),
-    };
+    let (definition, matches) = commands::parse(hosts::bridged::arguments()?);
     if let Some(errand) = hosts::Errand::of(&definition, &matches)? {
         return on_runtime(errand.run());
     }
