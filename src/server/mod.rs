@@ -14,6 +14,7 @@ mod inbox;
 mod index;
 mod log;
 mod memory;
+mod pace;
 mod panes;
 mod peer;
 mod processes;

@@ -6,12 +6,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::task::{AbortHandle, spawn_local};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
+use super::pace::Pace;
 use super::peer::Peer;
 use super::{Caller, Server, agent, panes};
 use crate::error::Result;
@@ -22,13 +22,6 @@ use crate::session::{Pane, Session};
 use crate::terminal::{History, Input, Mirror, MouseKind};
 
 const UNDRAWN_UPDATES: u8 = 2;
-const FRAME_INTERVAL: Duration = Duration::from_millis(16);
-const THUMBNAIL_INTERVAL: Duration = Duration::from_millis(100);
-/// Nobody can read a pane that prints this much between two frames, so it gets fewer of them.
-const FLOOD_BYTES: u64 = 64 << 10;
-const FLOOD_INTERVAL: Duration = Duration::from_millis(50);
-/// How soon the end of a flood is noticed, and then shown at once.
-const FLOOD_CHECK: Duration = Duration::from_millis(1);
 /// A key's echo may come in two parts, or behind a spinner's frame.
 const UNPACED_UPDATES_AFTER_KEY: u8 = 2;
 
@@ -167,21 +160,16 @@ pub fn input(server: &Rc<Server>, peer: &Peer, pane: PaneId, input: Input) {
 async fn send_updates(peer: Rc<Peer>, pane: Rc<Pane>, view: Rc<View>) -> Result<()> {
     let mut mirror = Mirror::default();
     let mut changes = pane.changes();
-    let (mut earliest, mut shown_bytes, mut is_flooding) =
-        (Instant::now(), pane.bytes_read(), false);
+    let mut pace = Pace::new(Instant::now(), pane.bytes_read());
     loop {
         let held = pane.terminal().hold_until().map(Instant::from_std);
-        let paced = (view.unpaced.get() == 0).then_some(earliest);
         let now = Instant::now();
         if view.undrawn.get() >= UNDRAWN_UPDATES {
             view.wake.notified().await;
-        } else if let Some(time) = paced.filter(|time| *time > now) {
-            let before = pane.bytes_read();
-            let check = if is_flooding { time.min(now + FLOOD_CHECK) } else { time };
-            let woken = tokio::time::timeout_at(check, view.wake.notified()).await.is_ok();
-            if is_flooding && !woken && pane.bytes_read() == before {
-                earliest = now;
-            }
+        } else if view.unpaced.get() == 0
+            && let Some(time) = pace.wait_until(now, pane.bytes_read())
+        {
+            timeout_at(time, view.wake.notified()).await.ok();
         } else if let Some(time) = held.filter(|time| *time > now) {
             tokio::select! {
                 () = sleep_until(time) => {}
@@ -193,16 +181,8 @@ async fn send_updates(peer: Rc<Peer>, pane: Rc<Pane>, view: Rc<View>) -> Result<
             if let Some(update) = update {
                 view.undrawn.update(|count| count + 1);
                 view.unpaced.update(|count| count.saturating_sub(1));
-                let thumbnail = view.size.get().is_none() && !peer.views.focuses(pane.id);
-                let printed =
-                    pane.bytes_read() - std::mem::replace(&mut shown_bytes, pane.bytes_read());
-                is_flooding = printed >= FLOOD_BYTES && !thumbnail;
-                earliest = now
-                    + match (thumbnail, is_flooding) {
-                        (true, _) => THUMBNAIL_INTERVAL,
-                        (_, true) => FLOOD_INTERVAL,
-                        _ => FRAME_INTERVAL,
-                    };
+                let is_thumbnail = view.size.get().is_none() && !peer.views.focuses(pane.id);
+                pace.sent(now, pane.bytes_read(), is_thumbnail);
                 peer.send(Frame::Screen(pane.id, update)).await?;
             }
             changes.changed().await?;
