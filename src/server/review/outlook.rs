@@ -1,5 +1,6 @@
 //! Warns early: of sessions that change the same files, and of conflicts with the target branch.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::compare;
@@ -22,12 +23,12 @@ pub(super) async fn assess(server: &Server, session: &Session) {
     }
     let outlook = work_out(session, &basis).await.unwrap_or_default();
     let before = session.review.outlook.replace(Outlook { basis: Some(basis), ..outlook });
-    let is_news = {
-        let now = session.review.outlook.borrow();
-        (&now.paths, &now.conflicts) != (&before.paths, &before.conflicts)
-    };
-    if is_news {
-        update_warnings(server);
+    let now = session.review.outlook.borrow();
+    if (&now.paths, &now.conflicts) != (&before.paths, &before.conflicts) {
+        let moved: BTreeSet<_> = now.paths.symmetric_difference(&before.paths).cloned().collect();
+        reword(server, |other| {
+            other.id == session.id || !other.review.outlook.borrow().paths.is_disjoint(&moved)
+        });
     }
 }
 
@@ -58,11 +59,15 @@ async fn work_out(session: &Session, basis: &Basis) -> Result<Outlook> {
 
 /// Words every session's warnings anew, from what is already known.
 pub fn update_warnings(server: &Server) {
+    reword(server, |_| true);
+}
+
+fn reword(server: &Server, is_affected: impl Fn(&Session) -> bool) {
     let mut sessions = server.sessions.all();
     sessions.retain(|session| session.role().member_of().is_none());
     let has_changes = |session: &&Rc<Session>| !session.review.outlook.borrow().paths.is_empty();
     let changing: Vec<_> = sessions.iter().filter(has_changes).collect();
-    for session in &sessions {
+    for session in sessions.iter().filter(|session| is_affected(session)) {
         let others = if has_changes(&session) { &changing[..] } else { &[] };
         let others = others.iter().filter(|other| other.id != session.id);
         let overlaps = others.filter_map(|other| overlap(session, other)).take(MAX_OVERLAPS);
