@@ -86,6 +86,7 @@ pub fn type_into(
     input: Input,
 ) -> Result<()> {
     pane.input(&input)?;
+    session.review.fruitless_refreshes.set(0);
     if session.agent_pane().id == pane.id {
         agent::typed(server, session, input);
     }

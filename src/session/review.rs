@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::Mutex;
 
@@ -26,6 +26,10 @@ pub struct ReviewState {
     pub misses: Cell<u32>,
     /// When the latest snapshot was begun, unless a person's command has run since.
     pub taken_at: Cell<Option<Instant>>,
+    /// How many refreshes of the sidebar's figures in a row have found no change.
+    pub fruitless_refreshes: Cell<u32>,
+    /// How long the last of them took.
+    pub refresh_time: Cell<Duration>,
     /// Why the review would have been withdrawn, had it not been in the middle of being approved.
     pub overtaken: RefCell<Option<String>>,
     /// Why the latest attempt at a snapshot failed.

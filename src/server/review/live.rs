@@ -20,6 +20,10 @@ use crate::session::Session;
 const REFRESH_DELAY: Duration = Duration::from_secs(2);
 /// Each refresh runs git over the whole workspace, and a turn's end brings one anyway.
 const BACKGROUND_REFRESH_DELAY: Duration = Duration::from_secs(10);
+/// An agent that thinks or talks keeps printing, and changes nothing.
+const MAX_DELAY_DOUBLINGS: u32 = 2;
+/// Where a refresh takes longer than this, the delays are longer in proportion.
+const USUAL_REFRESH_TIME: Duration = Duration::from_millis(200);
 const SNAPSHOTS_AT_ONCE: usize = 8;
 /// Editors save in several steps.
 const SETTLE_TIME: Duration = Duration::from_millis(10);
@@ -37,9 +41,21 @@ pub fn activity(server: &Rc<Server>, session: &Rc<Session>) {
     let is_in_view = server.peers.borrow().iter().any(|peer| peer.views.looks_at(session));
     let (server, session) = (Rc::clone(server), Rc::clone(session));
     spawn_local(async move {
-        sleep(if is_in_view { REFRESH_DELAY } else { BACKGROUND_REFRESH_DELAY }).await;
+        let review = &session.review;
+        let usual = if is_in_view { REFRESH_DELAY } else { BACKGROUND_REFRESH_DELAY };
+        sleep(stretch(usual, review.fruitless_refreshes.get(), review.refresh_time.get())).await;
+        let latest = || session.record.borrow().review.latest.clone();
+        let (before, began) = (latest(), Instant::now());
         refresh(&server, &session).await;
+        review.refresh_time.set(began.elapsed());
+        review.fruitless_refreshes.update(|count| if latest() == before { count + 1 } else { 0 });
     });
+}
+
+/// Lengthens a delay where refreshes find nothing, or cost much.
+fn stretch(usual: Duration, fruitless_refreshes: u32, refresh_time: Duration) -> Duration {
+    let for_cost = usual.mul_f64(refresh_time.div_duration_f64(USUAL_REFRESH_TIME));
+    for_cost.max(usual * (1 << fruitless_refreshes.min(MAX_DELAY_DOUBLINGS)))
 }
 
 /// A person's command has ended, so the next listing must not show figures from before it.
@@ -109,4 +125,18 @@ async fn follow_edits(server: &Server, session: &Session) -> Result<()> {
         tokio::join!(rest, sleep(SETTLE_TIME));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refreshes_that_find_nothing_or_cost_much_come_less_often() {
+        let seconds = |fruitless, ms| {
+            stretch(REFRESH_DELAY, fruitless, Duration::from_millis(ms)).as_secs_f64().round()
+        };
+        assert_eq!([0, 1, 2, 99].map(|fruitless| seconds(fruitless, 20)), [2.0, 4.0, 8.0, 8.0]);
+        assert_eq!(seconds(0, 600), 6.0);
+    }
 }
