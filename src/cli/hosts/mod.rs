@@ -83,7 +83,7 @@ impl Errand {
             let place = arguments.iter_mut().find(|word| *word == name);
             place.into_iter().for_each(|word| bare.clone_into(word));
         }
-        let attach = matches.subcommand_matches("attach");
+        let attach = matches.subcommand().filter(|(name, _)| *name == "attach");
         let command = matches.subcommand_name().and_then(|name| definition.find_subcommand(name));
         let can_detach =
             |command: &clap::Command| command.get_arguments().any(|arg| arg.get_id() == "detach");
@@ -92,7 +92,7 @@ impl Errand {
             host,
             typed: shlex::try_quote(text)?.into_owned(),
             is_alone: flag.is_some(),
-            read_only: attach.is_some_and(|attach| attach.get_flag("read_only")),
+            read_only: attach.is_some_and(|(_, attach)| attach.get_flag("read_only")),
             reads_input: matches.subcommand_name() == Some("exec")
                 || arguments.iter().any(|word| word == "-"),
             arguments,
