@@ -177,10 +177,13 @@ impl<'a> Facts<'a> {
         Self { skipped: Some(reason), ..Self::default() }
     }
 
-    fn name(self, offset: u32) -> &'a str {
+    fn name_bytes(self, offset: u32) -> &'a [u8] {
         let rest = self.names.get(offset as usize..).unwrap_or_default();
-        let name = rest.iter().take(MAX_NAME_BYTES).take_while(|byte| **byte != b'\n').count();
-        str::from_utf8(&rest[..name]).unwrap_or("?")
+        &rest[..rest.iter().take(MAX_NAME_BYTES).take_while(|byte| **byte != b'\n').count()]
+    }
+
+    fn name(self, offset: u32) -> &'a str {
+        str::from_utf8(self.name_bytes(offset)).unwrap_or("?")
     }
 
     fn decode_symbol(self, fields: &[Field; SYMBOL_FIELDS]) -> Option<Symbol<&'a str>> {
@@ -203,6 +206,17 @@ impl<'a> Facts<'a> {
     /// In the order in which they start.
     pub fn symbols(self) -> impl Iterator<Item = Symbol<&'a str>> {
         self.symbols.iter().filter_map(move |fields| self.decode_symbol(fields))
+    }
+
+    /// Those whose names pass a test, which is quicker than reading each symbol whole.
+    pub fn symbols_where(
+        self,
+        test: impl Fn(&[u8]) -> bool,
+    ) -> impl Iterator<Item = Symbol<&'a str>> {
+        let passes = move |fields: &&[Field; SYMBOL_FIELDS]| {
+            test(self.name_bytes(u32::from_le_bytes(fields[0])))
+        };
+        self.symbols.iter().filter(passes).filter_map(move |fields| self.decode_symbol(fields))
     }
 
     pub fn calls(self) -> impl Iterator<Item = Call<&'a str>> {

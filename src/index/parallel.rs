@@ -1,11 +1,16 @@
 //! Spreads work over the cores, with threads that end when it does.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::error::{Error, Result};
 
 /// Each thread may keep a parser, which can take a lot of memory.
 const MAX_THREADS: usize = 8;
+
+/// Asking reads several files.
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// Maps `items`, in order. A thread takes `batch` at a time, and has a `State` of its own.
 pub fn map<Item: Sync, State: Default, Mapped: Send>(
@@ -25,9 +30,8 @@ pub fn map<Item: Sync, State: Default, Mapped: Send>(
             ));
         }
     };
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut done = std::thread::scope(|scope| -> Result<_> {
-        let others = 1..cores.min(MAX_THREADS).min(batches.len());
+        let others = 1..(*CORES).min(MAX_THREADS).min(batches.len());
         let others: Vec<_> = others.map(|_| scope.spawn(take_batches)).collect();
         let mut done = take_batches()?;
         for other in others {

@@ -62,15 +62,13 @@ impl Index {
         Ok(index)
     }
 
-    pub(super) fn sources(&self) -> impl Iterator<Item = Source<'_>> {
-        self.entries.iter().filter_map(|Entry { path, content, .. }| {
-            let facts = match content {
-                Content::Source(key) => Facts::read(self.facts(key)?),
-                Content::Skipped(reason) => Facts::of_skipped(*reason),
-                _ => return None,
-            };
-            Some(Source { path, facts })
-        })
+    pub(super) fn source<'a>(&'a self, entry: &'a Entry) -> Option<Source<'a>> {
+        let facts = match &entry.content {
+            Content::Source(key) => Facts::read(self.facts(key)?),
+            Content::Skipped(reason) => Facts::of_skipped(*reason),
+            _ => return None,
+        };
+        Some(Source { path: &entry.path, facts })
     }
 
     /// A file's bytes, or why it is not read.

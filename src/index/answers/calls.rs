@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::NARROW;
 use super::page::{Page, full_name, heading, shown};
@@ -39,35 +40,36 @@ fn names_a_type(source: Source, call: &Call<&str>) -> bool {
 impl Index {
     pub fn callers(&self, name: &str, near: &Path) -> Result<String> {
         let (name, mut page) = (Name::parse(name)?, Page::of(self));
-        let wanted = Wanted::new(name.last);
-        let calls = self
-            .sources()
-            .flat_map(|source| source.facts.calls_of(&wanted).map(move |call| (source, call)));
-        let mut calls: Vec<_> = calls.collect();
-        let all = calls.len();
-        // The type of a variable is unknown, so only a call that spells out another is surely not meant.
-        calls.retain(|(source, call)| {
-            name.qualifier.is_empty()
-                || call.qualifier == name.qualifier
-                || !names_a_type(*source, call)
-        });
-        calls.sort_by_cached_key(|(source, call)| {
-            let is_doubtful =
-                !name.qualifier.is_empty() && qualifier(*source, call) != name.qualifier;
-            (is_doubtful, distance(near, source.path), source.path.as_os_str(), call.line)
-        });
-        let elsewhere = all - calls.len();
-        calls.dedup_by_key(|(source, call)| (source.path.as_os_str(), call.line));
-        for (source, call) in calls.iter().take(CALLERS) {
+        let (wanted, elsewhere) = (Wanted::new(name.last), AtomicUsize::new(0));
+        let is_qualified = !name.qualifier.is_empty();
+        let calls = self.scan(CALLERS, |source, matches| {
+            let mut calls = Vec::new();
+            for call in source.facts.calls_of(&wanted) {
+                // The type of a variable is unknown, so only a call that spells out another is surely not meant.
+                if is_qualified && call.qualifier != name.qualifier && names_a_type(source, &call) {
+                    elsewhere.fetch_add(1, Ordering::Relaxed);
+                } else {
+                    calls.push((is_qualified && qualifier(source, &call) != name.qualifier, call));
+                }
+            }
+            calls.sort_by_key(|(is_doubtful, call)| (call.line, *is_doubtful));
+            calls.dedup_by_key(|(_, call)| call.line);
+            let (distance, path) = (distance(near, source.path), source.path.as_os_str());
+            for (is_doubtful, call) in calls {
+                matches.push(((is_doubtful, *distance, path, call.line), (source, call)));
+            }
+        })?;
+        for (source, call) in &calls.best {
             let caller = call.within.and_then(|number| source.facts.symbol(number));
             let caller =
                 caller.map_or(String::new(), |caller| format!(" in {}", full_name(&caller)));
             let text = headline(&page.quote(source.path, call.line, 1).concat(), QUOTED_CHARS);
             page.add(format!("{}:{}{caller}: {text}", shown(source.path), call.line));
         }
-        page.more(calls.len(), CALLERS, NARROW);
-        if all == 0 {
-            page.nothing(format!("No call of {}.", visible_line(name.last)));
+        page.more(calls.total, CALLERS, NARROW);
+        let elsewhere = elsewhere.into_inner();
+        if calls.total + elsewhere == 0 {
+            page.nothing(format!("No call of {}.", visible_line(name.last)))?;
         } else if elsewhere > 0 {
             page.add(format!(
                 "Left out: {} on other types, which the bare name shows.",
@@ -79,7 +81,7 @@ impl Index {
 
     pub fn callees(&self, name: &str, near: &Path) -> Result<String> {
         let mut page = Page::of(self);
-        let found = self.definitions(Name::parse(name)?, near, &mut page);
+        let found = self.definitions(Name::parse(name)?, near, &mut page)?;
         let Some(caller) = found.first() else { return Ok(page.finish()) };
         let mut seen = HashSet::new();
         let calls = calls_inside(caller).filter(|call| seen.insert((call.name, call.qualifier)));
@@ -90,23 +92,18 @@ impl Index {
             if calls.is_empty() { " nothing." } else { ":" }
         ));
 
-        let candidates = self.callable(caller.source, calls.iter().map(|call| call.name));
+        let candidates = self.callable(caller.source, &calls)?;
         let (mut defined, mut undefined) = (Vec::new(), Vec::new());
         for call in &calls {
             let written =
                 [call.qualifier, call.name].join(if call.qualifier.is_empty() { "" } else { "." });
-            let (named, owner) = (&candidates[call.name], qualifier(caller.source, call));
-            let names_a_type = names_a_type(caller.source, call);
-            let sure = named.iter().any(|found| found.belongs_to(owner));
-            let possible =
-                named.iter().filter(|found| found.belongs_to(owner) || !(sure || names_a_type));
-            let others = possible.clone().count().saturating_sub(1);
-            match possible.min_by_key(|found| found.rank(caller.source.path)) {
-                Some(best) if others == 0 => defined.push(format!("{written}: {}", heading(best))),
-                Some(best) => {
-                    defined.push(format!("{written}: {}, or {others} more", heading(best)))
+            let named = candidates.get(call.name).map_or(&[][..], Vec::as_slice);
+            match meant(caller.source, call, named)[..] {
+                [] => undefined.push(written),
+                [only] => defined.push(format!("{written}: {}", heading(only))),
+                [best, ref others @ ..] => {
+                    defined.push(format!("{written}: {}, or {} more", heading(best), others.len()))
                 }
-                None => undefined.push(written),
             }
         }
         let total = defined.len();
@@ -124,27 +121,39 @@ impl Index {
         Ok(page.finish())
     }
 
-    /// For each of `names`, the definitions that a call in `from` could mean.
+    /// For each name that is called in `from`, the definitions that could be meant, the best first.
     fn callable<'a>(
         &'a self,
         from: Source,
-        names: impl Iterator<Item = &'a str>,
-    ) -> HashMap<&'a str, Vec<Found<'a>>> {
-        let mut candidates: HashMap<_, _> = names.map(|name| (name, Vec::new())).collect();
-        let family = |source: &Source| Language::of(source.path).map(Language::family);
-        for source in self.sources().filter(|source| family(source) == family(&from)) {
-            for symbol in source
-                .facts
-                .symbols()
-                .filter(|symbol| !matches!(symbol.kind, Kind::Impl | Kind::Module))
-            {
-                if let Some(found) = candidates.get_mut(symbol.name) {
-                    found.push(Found { source, symbol });
-                }
+        calls: &[Call<&str>],
+    ) -> Result<HashMap<&'a str, Vec<Found<'a>>>> {
+        let names: HashSet<&[u8]> = calls.iter().map(|call| call.name.as_bytes()).collect();
+        let family = |source: Source| Language::of(source.path).map(Language::family);
+        let wanted = family(from);
+        let found = self.scan(usize::MAX, |source, matches| {
+            if family(source) != wanted {
+                return;
             }
+            let distance = distance(from.path, source.path);
+            let named = source.facts.symbols_where(|name| names.contains(name));
+            for symbol in named.filter(|symbol| !matches!(symbol.kind, Kind::Impl | Kind::Module)) {
+                let found = Found { source, symbol };
+                matches.push((found.rank(*distance), found));
+            }
+        })?;
+        let mut candidates: HashMap<_, Vec<_>> = HashMap::new();
+        for found in found.best {
+            candidates.entry(found.symbol.name).or_default().push(found);
         }
-        candidates
+        Ok(candidates)
     }
+}
+
+/// Those of the definitions of a call's name that it could mean.
+fn meant<'a, 'b>(source: Source, call: &Call<&str>, named: &'b [Found<'a>]) -> Vec<&'b Found<'a>> {
+    let owner = qualifier(source, call);
+    let sure: Vec<_> = named.iter().filter(|found| found.belongs_to(owner)).collect();
+    if sure.is_empty() && !names_a_type(source, call) { named.iter().collect() } else { sure }
 }
 
 /// The calls in a definition and in those inside it, in the order of their lines.

@@ -6,17 +6,21 @@
 mod calls;
 mod page;
 mod rank;
+mod scan;
 
 use std::path::Path;
 
+use memchr::memmem::Finder;
+
 use self::page::{Page, heading, shown, span};
-use self::rank::{Found, Name};
+use self::rank::{Found, Name, distance};
+use self::scan::Matches;
 use super::Index;
 use super::facts::{Kind, Wanted};
 use super::language::Language;
 use super::manifest::Content;
 use crate::error::{Error, Result};
-use crate::model::text::{counted, visible_line};
+use crate::model::text::{counted, headline, visible_line};
 
 const SOURCE_LINES: usize = 60;
 const OTHER_DEFINITIONS: usize = 10;
@@ -24,13 +28,14 @@ const SUGGESTIONS: usize = 5;
 const MATCHES: usize = 25;
 const OUTLINE_LINES: usize = 120;
 const MAX_SEARCH_BYTES: usize = 200;
+const QUALIFIER_CHARS: usize = 60;
 const NARROW: &str = "name the type, as in Type.name, or give `near`";
 
 impl Index {
     /// The best definition with its source, and where the others are.
     pub fn definition(&self, name: &str, near: &Path) -> Result<String> {
         let mut page = Page::of(self);
-        let found = self.definitions(Name::parse(name)?, near, &mut page);
+        let found = self.definitions(Name::parse(name)?, near, &mut page)?;
         if let [best, others @ ..] = found.as_slice() {
             page.add(heading(best));
             let (first, last) = (best.symbol.first_line, best.symbol.last_line);
@@ -59,19 +64,20 @@ impl Index {
                 "expected part of a name, of at most {MAX_SEARCH_BYTES} bytes"
             )));
         }
-        let (mut page, found) = (Page::of(self), self.resembling(text, near));
-        found.iter().take(MATCHES).for_each(|found| page.add(heading(found)));
-        page.more(found.len(), MATCHES, "add a word, or give `near`");
-        if found.is_empty() {
-            page.nothing(format!("No name holds {}.", visible_line(text)));
+        let (mut page, found) = (Page::of(self), self.resembling(text, near, MATCHES)?);
+        found.best.iter().for_each(|found| page.add(heading(found)));
+        page.more(found.total, MATCHES, "add a word, or give `near`");
+        if found.total == 0 {
+            page.nothing(format!("No name holds {}.", visible_line(text)))?;
         }
         Ok(page.finish())
     }
 
     /// What a file defines from the line numbered `from` on.
     pub fn outline(&self, path: &Path, from: u32) -> Result<String> {
-        let source =
-            self.sources().find(|source| source.path == path).ok_or_else(|| self.lacks(path))?;
+        let entry = self.entries.iter().find(|entry| entry.path.as_os_str() == path.as_os_str());
+        let source = entry.and_then(|entry| self.source(entry));
+        let source = source.ok_or_else(|| self.lacks(path, entry.map(|entry| entry.content)))?;
         if let Some(why) = source.facts.skipped {
             return Err(Error::new(format!(
                 "{} is not indexed: it is {}",
@@ -100,83 +106,83 @@ impl Index {
         Ok(page.finish())
     }
 
-    fn lacks(&self, path: &Path) -> Error {
-        let is_pending = self
-            .entries
-            .iter()
-            .any(|entry| entry.path == path && entry.content == Content::Pending);
+    fn count(&self, content: Content) -> usize {
+        self.entries.iter().filter(|entry| entry.content == content).count()
+    }
+
+    fn lacks(&self, path: &Path, listed: Option<Content>) -> Error {
         let why = match self.site.root.join(path).symlink_metadata() {
-            _ if is_pending => "there has been no time yet, so ask again".to_owned(),
+            _ if listed == Some(Content::Pending) => {
+                "there has been no time yet, so ask again".to_owned()
+            }
             Err(_) => "there is no such file".to_owned(),
             Ok(file) if !file.is_file() => "it is not a regular file".to_owned(),
             Ok(_) if Language::of(path).is_none() => format!("only {} are", Language::NAMES),
+            Ok(_) if listed != Some(Content::LeftOutFile) && self.count(Content::Overflow) > 0 => {
+                "git ignores it, or it is past the index's limits".to_owned()
+            }
             Ok(_) => "git ignores it".to_owned(),
         };
         Error::new(format!("{} is not indexed: {why}", shown(path)))
     }
 
     /// The definitions of a name, the best first. If none is just what was asked for, the page says so.
-    fn definitions<'a>(&'a self, name: Name, near: &Path, page: &mut Page) -> Vec<Found<'a>> {
+    fn definitions<'a>(
+        &'a self,
+        name: Name,
+        near: &Path,
+        page: &mut Page,
+    ) -> Result<Vec<Found<'a>>> {
         let wanted = Wanted::new(name.last);
-        let named = self.sources().flat_map(|source| {
-            source.facts.symbols_named(&wanted).map(move |symbol| Found { source, symbol })
-        });
-        let mut found: Vec<_> = named.filter(|found| found.symbol.kind != Kind::Impl).collect();
-        let (last, qualifier) =
-            (visible_line(name.last), crate::model::text::headline(name.qualifier, 60));
-        if found.is_empty() {
-            page.nothing(format!("No definition of {last}."));
-            let similar = self.resembling(name.last, near);
-            if !similar.is_empty() {
-                page.add(format!("{} like it:", counted(similar.len().min(SUGGESTIONS), "name")));
+        let named = self.scan(usize::MAX, |source, matches| {
+            let distance = distance(near, source.path);
+            for symbol in source.facts.symbols_named(&wanted).filter(|it| it.kind != Kind::Impl) {
+                let has_other_owner = symbol.owner != name.qualifier && !name.qualifier.is_empty();
+                let found = Found { source, symbol };
+                matches.push(((has_other_owner, found.rank(*distance)), found));
             }
-            similar.iter().take(SUGGESTIONS).for_each(|similar| page.add(heading(similar)));
+        });
+        let (mut found, last) = (named?.best, visible_line(name.last));
+        if found.is_empty() {
+            page.nothing(format!("No definition of {last}."))?;
+            let similar = self.resembling(name.last, near, SUGGESTIONS)?.best;
+            if !similar.is_empty() {
+                page.add(format!("{} like it:", counted(similar.len(), "name")));
+            }
+            similar.iter().for_each(|similar| page.add(heading(similar)));
         } else if found.iter().any(|found| found.belongs_to(name.qualifier)) {
             found.retain(|found| found.belongs_to(name.qualifier));
-        } else if !qualifier.is_empty() {
+        } else if !name.qualifier.is_empty() {
+            let qualifier = headline(name.qualifier, QUALIFIER_CHARS);
             page.add(format!("No {last} belongs to {qualifier}. By name alone:"));
         }
-        found.sort_by_cached_key(|found| {
-            (found.symbol.owner != name.qualifier && !qualifier.is_empty(), found.rank(near))
-        });
-        found
+        Ok(found)
     }
 
-    fn resembling(&self, text: &str, near: &Path) -> Vec<Found<'_>> {
+    /// The last word must be in a definition's name, and the others may be in its owner's.
+    fn resembling(&self, text: &str, near: &Path, most: usize) -> Result<Matches<Found<'_>>> {
         let words = words(text);
-        let holds_all = |lowered: &[u8]| {
-            words.iter().all(|word| memchr::memmem::find(lowered, word.as_bytes()).is_some())
-        };
-        let mut found = Vec::new();
-        for source in self
-            .sources()
-            .filter(|source| holds_all(&source.facts.symbol_names.to_ascii_lowercase()))
-        {
-            let symbols = source.facts.symbols().filter(|symbol| {
-                let holds = |word: &String| contains_in_any_case(symbol.name, word);
-                symbol.kind != Kind::Impl
-                    && words.last().is_some_and(holds)
-                    && words
-                        .iter()
-                        .all(|word| holds(word) || contains_in_any_case(symbol.owner, word))
-            });
-            found.extend(symbols.map(|symbol| Found { source, symbol }));
-        }
+        let finders: Vec<_> = words.iter().map(Finder::new).collect();
         let letters: usize = words.iter().map(String::len).sum();
-        found.sort_by_cached_key(|found| {
-            let spare_letters = found
-                .symbol
-                .name
-                .bytes()
-                .filter(|byte| *byte != b'_')
-                .count()
-                .saturating_sub(letters);
-            let needs_owner =
-                !words.iter().all(|word| contains_in_any_case(found.symbol.name, word));
-            let distance = rank::distance(near, found.source.path);
-            (needs_owner, spare_letters > 0, distance, spare_letters, found.rank(near))
-        });
-        found
+        self.scan(most, |source, matches| {
+            let lowered = source.facts.symbol_names.to_ascii_lowercase();
+            let Some((last, others)) = words.split_last() else { return };
+            if !finders.iter().all(|word| word.find(&lowered).is_some()) {
+                return;
+            }
+            let distance = distance(near, source.path);
+            for symbol in source.facts.symbols_where(|name| holds(name, last)) {
+                let mut lacking = others.iter().filter(|word| !holds(symbol.name, word));
+                let needs_owner = lacking.clone().next().is_some();
+                if symbol.kind != Kind::Impl && lacking.all(|word| holds(symbol.owner, word)) {
+                    let own_letters = symbol.name.bytes().filter(|byte| *byte != b'_').count();
+                    let (spare, found) =
+                        (own_letters.saturating_sub(letters), Found { source, symbol });
+                    let rank = (needs_owner, spare > 0, *distance, spare, found.rank(*distance));
+                    matches.push((rank, found));
+                }
+            }
+        })
     }
 }
 
@@ -185,6 +191,7 @@ fn words(text: &str) -> Vec<String> {
     words.filter(|word| !word.is_empty()).map(str::to_ascii_lowercase).collect()
 }
 
-fn contains_in_any_case(name: &str, word: &str) -> bool {
-    name.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+/// In any case.
+fn holds(name: impl AsRef<[u8]>, word: &str) -> bool {
+    name.as_ref().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
 }

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::rank::Found;
+use crate::error::Result;
 use crate::index::Index;
 use crate::index::facts::Symbol;
 use crate::index::manifest::Content;
+use crate::index::refresh::Source;
 use crate::model::text::{counted, visible_line};
 
 const LINE_CHARS: usize = 160;
@@ -74,36 +76,34 @@ impl<'a> Page<'a> {
     }
 
     /// Says that nothing was found, and where that was not looked for.
-    pub fn nothing(&mut self, text: String) {
+    pub fn nothing(&mut self, text: String) -> Result<()> {
         self.add(text);
-        let skipped =
-            self.index.sources().filter_map(|source| Some((source.path, source.facts.skipped?)));
-        let mut skipped: Vec<_> = skipped.collect();
-        skipped.sort_by_key(|(path, _)| *path);
-        let named = skipped.iter().take(SKIPPED_SHOWN);
-        let named: Vec<_> =
-            named.map(|(path, why)| format!("{} ({})", shown(path), why.word())).collect();
-        if !skipped.is_empty() {
-            let rest = if skipped.len() > SKIPPED_SHOWN { ", …" } else { "" };
+        let skipped = self.index.scan(SKIPPED_SHOWN, |Source { path, facts }, skipped| {
+            skipped.extend(facts.skipped.map(|why| (path, (path, why))));
+        })?;
+        if skipped.total > 0 {
+            let named =
+                skipped.best.iter().map(|(path, why)| format!("{} ({})", shown(path), why.word()));
+            let rest = (skipped.total > SKIPPED_SHOWN).then(|| "…".to_owned());
+            let named: Vec<_> = named.chain(rest).collect();
             self.add(format!(
-                "Not indexed, {}: {}{rest}",
-                counted(skipped.len(), "file"),
+                "Not indexed, {}: {}",
+                counted(skipped.total, "file"),
                 named.join(", ")
             ));
         }
+        Ok(())
     }
 
     pub fn finish(mut self) -> String {
-        let count =
-            |content| self.index.entries.iter().filter(|entry| entry.content == content).count();
-        let (pending, overflowed) = (count(Content::Pending), count(Content::Overflow) > 0);
+        let pending = self.index.count(Content::Pending);
         if pending > 0 {
             self.add(format!(
                 "Incomplete: {} still to be indexed. Ask again.",
                 counted(pending, "file")
             ));
         }
-        if overflowed {
+        if self.index.count(Content::Overflow) > 0 {
             self.add(
                 "Incomplete: the workspace has more files or deeper folders than are indexed.",
             );

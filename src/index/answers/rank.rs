@@ -1,5 +1,6 @@
 //! Names as an agent writes them, and the order in which their matches are shown.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -41,29 +42,38 @@ pub struct Found<'a> {
 impl<'a> Found<'a> {
     /// Whether `qualifier` is its type, or could be its module or its package.
     pub fn belongs_to(&self, qualifier: &str) -> bool {
-        let (path, qualifier) =
-            (self.source.path, Some(OsStr::new(qualifier)).filter(|word| !word.is_empty()));
-        let places = [
-            Some(self.symbol.owner.as_ref()),
-            path.file_stem(),
-            path.parent().and_then(Path::file_name),
-        ];
-        qualifier.is_some() && places.contains(&qualifier)
+        let (path, name) = (self.source.path, Some(OsStr::new(qualifier)));
+        !qualifier.is_empty()
+            && (self.symbol.owner == qualifier
+                || path.file_stem() == name
+                || path.parent().and_then(Path::file_name) == name)
     }
 
     /// The least is the best: a definition before a mention of one, then the nearest.
-    pub fn rank(&self, near: &Path) -> impl Ord + use<'a> {
+    pub fn rank(&self, distance: Distance) -> impl Ord + Send + use<'a> {
         let Symbol { kind, owner, name, depth, line, .. } = self.symbol;
         // A constructor is called by the name of its class.
         let only_mentions = matches!(kind, Kind::Declaration | Kind::Module) || owner == name;
         let is_value = matches!(kind, Kind::Constant | Kind::Variable);
         let path = self.source.path.as_os_str();
-        (only_mentions, distance(near, self.source.path), is_value, depth, path.len(), path, line)
+        (only_mentions, distance, is_value, depth, path.len(), path, line)
     }
 }
 
-/// How far a file is from `near`, which is a file or a folder. Tests and the like are further.
-pub fn distance(near: &Path, path: &Path) -> impl Ord + use<> {
+/// Its fields are in the order of their weight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Distance {
+    is_foreign: bool,
+    shared_parts: Reverse<usize>,
+    is_test: bool,
+}
+
+/// How far a file is from `near`, which is a file or a folder. It is worked out on first use, once.
+pub fn distance(near: &Path, path: &Path) -> LazyCell<Distance, impl FnOnce() -> Distance> {
+    LazyCell::new(|| measure(near, path))
+}
+
+fn measure(near: &Path, path: &Path) -> Distance {
     fn parts(path: &Path) -> impl Iterator<Item = &[u8]> {
         path.as_os_str().as_bytes().split(|byte| *byte == b'/')
     }
@@ -72,5 +82,6 @@ pub fn distance(near: &Path, path: &Path) -> impl Ord + use<> {
     let shared = parts(near).zip(parts(path)).take_while(|(ours, theirs)| ours == theirs).count();
     let mut words =
         parts(path).skip(shared).flat_map(|part| part.split(|byte| b"._-".contains(byte)));
-    (is_foreign, Reverse(shared), words.any(|word| TEST_WORDS.contains(&word)))
+    let is_test = words.any(|word| TEST_WORDS.contains(&word));
+    Distance { is_foreign, shared_parts: Reverse(shared), is_test }
 }
