@@ -35,8 +35,11 @@ async fn keep_in_step(server: Rc<Server>) -> Result<()> {
         let _watcher = watcher.inspect_err(|error| tracing::error!("cannot watch logins: {error}"));
         tokio::select! {
             () = changed.notified() => tokio::time::sleep(SETTLE_TIME).await,
-            // A session that has just ended may have renewed the login as its last act.
-            () = server.until(|| (self::users(&server) != users).then_some(())) => share(&users).await,
+            () = server.until(|| (self::users(&server) != users).then_some(())) => {}
+        }
+        // A session that has just ended may have renewed the login as its last act.
+        if self::users(&server) != users {
+            share(&users).await;
         }
     }
 }

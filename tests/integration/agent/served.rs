@@ -168,6 +168,24 @@ fn a_renewed_login_reaches_the_user_and_every_session() {
 }
 
 #[test]
+fn a_login_that_is_renewed_as_a_sessions_last_act_is_kept() {
+    let world = World::new();
+    let own = world.home.join("login.json");
+    world.write(&own, r#"{"token": "a", "expires": 1}"#);
+    let login = "from = '~/login.json'\nto = 'login.json'\ntokens = ['/token']\ntime = '/expires'";
+    world.write(
+        world.state.join("profiles/mine.toml"),
+        &format!("program = 'sh'\n[login]\n{login}"),
+    );
+    let renew = r#"echo ready; read -r _; echo '{"token": "b", "expires": 2}' >~/login.json"#;
+    world.ok(&["new", "-d", "-n", "job", "-p", "mine", "--", "-c", renew]);
+    world.wait_for_screen("job", "ready");
+
+    world.ok(&["send-keys", "job", "Enter"]);
+    eventually(|| containing(world.read(&own), r#""token": "b""#));
+}
+
+#[test]
 fn a_question_gets_its_answer_even_if_the_asker_is_gone() {
     let world = with_stand_in();
     start(&world, "job", &[]);
