@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Error, Result};
 use crate::model::Environment;
+use crate::model::text::hex;
 
 /// `security -i` cuts a longer line in two, and would store half a login.
 const MAX_COMMAND_BYTES: usize = 4000;
@@ -58,7 +59,7 @@ impl KeychainItem {
     /// The secret travels on stdin, since arguments are visible to other processes.
     pub fn write(&self, secret: &[u8]) -> Result<()> {
         let Self { account, service, .. } = self;
-        let hex: String = secret.iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex = hex(secret);
         let command = format!("add-generic-password -U -a {account:?} -s {service:?} -X {hex}\n");
         if command.len() > MAX_COMMAND_BYTES {
             return Err(Error::new(format!("the keychain item {service:?} is too long to renew")));

@@ -5,7 +5,6 @@
 //! same login with newer tokens. Then those fields are taken, never the file, because a login
 //! file can name a command to run.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -20,7 +19,7 @@ use super::keychain::{KeychainItem, KeychainRule};
 use super::profile::host_path;
 use crate::error::Result;
 use crate::model::Environment;
-use crate::os::files::{read_bounded, replace, write_untrusted};
+use crate::os::files::{read_regular, replace, write_untrusted};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -138,10 +137,7 @@ impl Login {
         let item = self.keychain.as_ref();
         match item.and_then(KeychainItem::read).and_then(parse) {
             Some(own) => Some((own, item)),
-            None => Some((
-                parse(read_bounded(File::open(&self.path).ok()?, MAX_FILE_BYTES).ok()?)?,
-                None,
-            )),
+            None => Some((parse(read_regular(&self.path, MAX_FILE_BYTES).ok()?)?, None)),
         }
     }
 
@@ -280,7 +276,7 @@ mod tests {
         fs::write(login.copy_in(&home), r#"{"oauth": {"token": "new", "expires": 2}}"#).unwrap();
         login.share(&homes).unwrap();
         let renewed = json!({"oauth": {"token": "new", "expires": 2}, "other": "private"});
-        let hex: String = renewed.to_string().bytes().map(|byte| format!("{byte:02x}")).collect();
+        let hex = crate::model::text::hex(renewed.to_string().as_bytes());
         assert_eq!(
             fs::read_to_string(program.with_extension("sent")).unwrap(),
             format!("add-generic-password -U -a \"user\" -s \"Some Service\" -X {hex}\n")

@@ -17,7 +17,7 @@ use super::profile::host_path;
 use super::redact::{is_opaque, is_secret};
 use super::{LaunchOptions, Login, Profile};
 use crate::error::{Context, Error, Result};
-use crate::os::files::{open_untrusted, read_bounded, write_untrusted};
+use crate::os::files::{open_untrusted, read_bounded, read_regular, write_untrusted};
 
 /// The most that is copied of one folder, such as the user's skills.
 const MAX_FOLDER_BYTES: u64 = 64 << 20;
@@ -91,8 +91,7 @@ impl Seed {
         syntax: Syntax,
         notes: &mut Vec<String>,
     ) -> Result<String> {
-        let mut settings =
-            syntax.parse(&read_bounded(File::open(source)?, document::MAX_BYTES)?)?;
+        let mut settings = syntax.parse(&read_regular(source, document::MAX_BYTES)?)?;
         let fields = settings.as_object_mut().context("it is not a table")?;
         if let Some(Value::Object(projects)) =
             self.projects.as_ref().and_then(|key| fields.get_mut(key))

@@ -1,7 +1,7 @@
 //! Reads the files that people write, and points at their mistakes.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::error::{Context, Error, Result};
 use crate::model::text::visible;
-use crate::os::files::read_bounded;
+use crate::os::files::read_regular;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_TOML_DEPTH: usize = 80;
@@ -55,11 +55,11 @@ impl Source {
 /// Reads a text file, or gives `None` if there is none.
 pub fn read_text(path: &Path) -> Result<Option<Source>> {
     let attempt = || format!("cannot read {}", path.display());
-    let file = match File::open(path) {
+    let bytes = match read_regular(path, MAX_FILE_BYTES) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
         outcome => outcome.with_context(attempt)?,
     };
-    let bytes = read_bounded(file, MAX_FILE_BYTES).with_context(attempt)?;
+
     let text = String::from_utf8(bytes)
         .with_context(attempt)
         .map_err(|error| error.hint("save the file as UTF-8"))?;

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use super::changes::Changed;
 use super::snapshots::MAX_SNAPSHOT_BYTES;
 use crate::error::{Error, Result};
+use crate::model::text::hex;
 use crate::os::files;
 
 const STORE: &str = "lfs/objects";
@@ -72,7 +73,7 @@ fn copy_checked(object: fs::File, name: &str, destination: &Path) -> Result<()> 
         hash.update(&buffer[..length]);
         copy.write_all(&buffer[..length])?;
     }
-    if hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect::<String>() != name {
+    if hex(&hash.finalize()) != name {
         return Err(Error::new(format!("the LFS object {name} is damaged or too large")));
     }
     copy.persist(destination)?;

@@ -3,12 +3,13 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path};
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, openat, renameat};
 use nix::sys::stat::{Mode, mkdirat};
+use nix::unistd::{UnlinkatFlags, unlinkat};
 
 use crate::error::{Context, Result};
 
@@ -100,8 +101,30 @@ fn parent_beneath<'a>(
 pub fn open_untrusted(root: &Path, relative: &Path) -> io::Result<File> {
     let (folder, name) = parent_beneath(root, relative, false)?;
     let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
-    let file = File::from(openat(&folder, name, flags, Mode::empty())?);
+    regular(openat(&folder, name, flags, Mode::empty())?.into())
+}
+
+fn regular(file: File) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+}
+
+/// Reads a file of the user's, or what their link leads to. A FIFO or a device is refused.
+pub fn read_regular(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
+    let flags = OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
+    read_bounded(
+        regular(File::options().read(true).custom_flags(flags.bits()).open(path)?)?,
+        max_bytes,
+    )
+}
+
+/// The text of a project's manifest or lock file. One that cannot be read is empty.
+pub fn read_project_file(path: &Path) -> String {
+    const MAX_BYTES: u64 = 64 << 20;
+    String::from_utf8(read_regular(path, MAX_BYTES).unwrap_or_default()).unwrap_or_default()
+}
+
+pub fn is_program(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// Reads all of `source`, unless it holds more than `max_bytes`.
@@ -121,8 +144,12 @@ pub fn write_untrusted(root: &Path, relative: &Path, contents: &[u8]) -> Result<
         let (folder, name) = parent_beneath(root, relative, true)?;
         let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
         let file = openat(&folder, draft.as_str(), flags, Mode::S_IRUSR | Mode::S_IWUSR)?;
-        File::from(file).write_all(contents)?;
-        Ok(renameat(&folder, draft.as_str(), &folder, name)?)
+        let written = File::from(file).write_all(contents);
+        written.and_then(|()| Ok(renameat(&folder, draft.as_str(), &folder, name)?)).inspect_err(
+            |_| {
+                unlinkat(&folder, draft.as_str(), UnlinkatFlags::NoRemoveDir).ok();
+            },
+        )
     };
     write().with_context(|| format!("cannot write {}", root.join(relative).display()))
 }
@@ -153,5 +180,13 @@ mod tests {
         let file = || open_untrusted(root, Path::new("a/b/c")).unwrap();
         assert_eq!(read_bounded(file(), 5).unwrap(), b"plain");
         assert!(read_bounded(file(), 4).is_err());
+    }
+
+    #[test]
+    fn a_write_that_fails_leaves_nothing_behind() {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir(root.path().join("folder")).unwrap();
+        assert!(write_untrusted(root.path(), Path::new("folder"), b"x").is_err());
+        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! A detected setup runs unasked, so it only installs from a lock file into an ignored folder.
 
-use std::fs;
 use std::path::Path;
 
 use crate::config::RepositoryConfig;
 use crate::error::Result;
+use crate::os::files::read_project_file;
 
 /// The repository's own commands, with detected ones where it names none.
 pub fn commands(checkout: &Path) -> Result<RepositoryConfig> {
@@ -38,7 +38,7 @@ impl Project<'_> {
     }
 
     fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.0.join(path)).unwrap_or_default()
+        read_project_file(&self.0.join(path))
     }
 
     fn ignores(&self, folder: &str) -> bool {
@@ -118,6 +118,8 @@ impl Project<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn detect(files: &[(&str, &str)]) -> [String; 3] {

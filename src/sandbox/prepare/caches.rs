@@ -16,6 +16,8 @@ use walkdir::WalkDir;
 use super::Draft;
 use super::settings::GO_SETTINGS;
 use crate::error::Result;
+use crate::model::text::hex;
+use crate::os::files::read_project_file;
 use crate::sandbox::policy::{Engine, Overlay};
 
 /// The most links made for one cache, which keeps a new session quick.
@@ -159,7 +161,7 @@ fn locked_crates(repository: &Path, cache: &Path) -> Vec<Seed> {
         name: String,
         version: String,
     }
-    let lock = fs::read_to_string(repository.join("Cargo.lock")).unwrap_or_default();
+    let lock = read_project_file(&repository.join("Cargo.lock"));
     let mut packages = crate::config::from_toml::<Lock>(&lock).unwrap_or_default().package;
     // An agent may have written the lock file, and its words become paths.
     let plain = |word: &str| {
@@ -188,11 +190,11 @@ fn locked_crates(repository: &Path, cache: &Path) -> Vec<Seed> {
 
 /// npm keeps a tarball under its digest, which the lock file has.
 fn locked_tarballs(repository: &Path, _: &Path) -> Vec<Seed> {
-    let lock = fs::read_to_string(repository.join("package-lock.json")).unwrap_or_default();
+    let lock = read_project_file(&repository.join("package-lock.json"));
     let seed = |rest: &str| {
         let digest: [u8; 64] =
             BASE64_STANDARD.decode(rest.split('"').next()?).ok()?.try_into().ok()?;
-        let hex: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex = hex(&digest);
         Some(Seed::Link(
             format!("content-v2/sha512/{}/{}/{}", &hex[..2], &hex[2..4], &hex[4..]).into(),
         ))

@@ -5,10 +5,11 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::{Path, PathBuf};
 
 use super::Draft;
+use crate::os::files::is_program;
 use crate::sandbox::policy::{Engine, Rights};
 use crate::sandbox::system;
 
@@ -146,10 +147,6 @@ fn installation(folder: &Path) -> Vec<PathBuf> {
     parts.retain(|part| !part.ends_with(".local/share") && part.exists());
     parts.push(folder.to_owned());
     parts
-}
-
-fn is_program(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// The program on a script's `#!` line.

@@ -17,12 +17,20 @@ fn readers(world: &World) -> [(String, &'static [&'static str]); 5] {
 /// Every kind of file is refused with a short message that names it.
 #[track_caller]
 fn assert_refused(toml: &str, yaml: &str, cause: &str) {
+    let write = |world: &World, path: &str| {
+        world.write(path, if path.ends_with(".yaml") { yaml } else { toml });
+    };
+    assert_refused_when(write, cause);
+}
+
+#[track_caller]
+fn assert_refused_when(make: impl Fn(&World, &str), cause: &str) {
     let world = World::new();
     for (path, command) in readers(&world) {
         if path.contains("themes/") {
             world.configure("theme = 'mine'\n");
         }
-        world.write(&path, if path.ends_with(".yaml") { yaml } else { toml });
+        make(&world, &path);
         let Ran { code, stdout, stderr } = world.run(command);
         let message = stdout + &stderr;
         assert!(code == 1 && message.len() < 2000, "{path}: {code}: {} bytes", message.len());
@@ -53,6 +61,28 @@ fn a_no_break_space_is_pointed_out() {
 fn a_file_over_the_size_limit_is_refused() {
     let comments = "# padding\n".repeat(110_000);
     assert_refused(&comments, &comments, "larger than the limit of 1048576 bytes");
+}
+
+#[test]
+fn a_pipe_or_a_device_is_refused() {
+    for make in ["mkfifo", "ln -s /dev/zero"] {
+        let script = format!(r#"mkdir -p "$(dirname "$0")"; rm -f "$0"; {make} "$0""#);
+        let plant = |world: &World, path: &str| {
+            Ran::of(world.program("sh").args(["-ec", &script, path])).ok();
+        };
+        assert_refused_when(plant, "not a regular file");
+    }
+}
+
+#[test]
+fn a_pipe_in_place_of_a_projects_file_does_not_hold_up_a_session() {
+    let mut world = World::new();
+    // Without namespaces, lock files are read in order to seed the caches.
+    world.set("AGENTMUX_NAMESPACES", "0");
+    let script = "mkdir -p ~/.npm/_cacache ~/.cargo/registry
+        mkfifo package.json package-lock.json Cargo.lock pyproject.toml";
+    Ran::of(world.program("sh").args(["-ec", script])).ok();
+    world.start("job", "true");
 }
 
 #[test]
