@@ -16,7 +16,7 @@ use super::Workspace;
 use super::changes::{self, as_path, as_text};
 use super::command::{records, terminated};
 use super::scratch::{Scratch, Writes};
-use super::snapshots::{allow_missing, find_commit, id_of};
+use super::snapshots::{allow_missing, id_of, tree_of};
 use crate::error::{Context, Error, Result};
 use crate::model::SnapshotId;
 use crate::os::files;
@@ -141,7 +141,7 @@ impl Workspace {
     fn surplus(&self) -> Result<Surplus> {
         let repository = self.snapshots.open()?;
         let snapshot = repository.find_commit(self.capture(&repository)?)?;
-        let upstream = find_commit(&repository, &self.upstream)?.tree_id();
+        let upstream = tree_of(&repository, &self.upstream)?;
         let files = changes::between(&repository, None, snapshot.tree_id())?.into_iter();
         let plain = files.filter(|file| file.new.is_some_and(|entry| entry.is_file()));
         let mut unchanged: HashSet<_> = plain.map(|file| file.path).collect();

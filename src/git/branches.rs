@@ -8,7 +8,7 @@ use super::changes::{Entry, entry_at};
 use super::history::is_ancestor;
 use super::merge::Sides;
 use super::snapshots::{
-    FALLBACK_EMAIL, FALLBACK_NAME, commit_snapshot, find_commit, head_of, id_of,
+    FALLBACK_EMAIL, FALLBACK_NAME, commit_snapshot, find_commit, head_of, id_of, tree_of,
 };
 use super::{Snapshot, Snapshots, TreeId, Workspace};
 use crate::error::Result;
@@ -113,8 +113,7 @@ impl Snapshots {
     /// The contents of a regular file in a snapshot.
     pub fn file(&self, snapshot: &SnapshotId, path: &str) -> Result<Option<Vec<u8>>> {
         let repository = self.open()?;
-        let entry =
-            entry_at(&repository, find_commit(&repository, snapshot)?.tree_id(), Path::new(path))?;
+        let entry = entry_at(&repository, tree_of(&repository, snapshot)?, Path::new(path))?;
         let blob =
             entry.filter(Entry::is_file).map(|entry| repository.find_blob(entry.id)).transpose()?;
         Ok(blob.map(|blob| blob.content().to_vec()))

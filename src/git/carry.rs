@@ -4,6 +4,7 @@ use git2::Oid;
 
 use super::Workspace;
 use super::changes::{self, Entry};
+use super::command::Git;
 use super::scratch::copy_index;
 use super::snapshots::{commit_snapshot, find_commit, id_of, parse_oid};
 use crate::error::{Context, Error, Result};
@@ -35,13 +36,15 @@ impl Workspace {
     fn record_checkout(&self, env: &Environment) -> Result<Oid> {
         let place = ["rev-parse", "--path-format=absolute", "--git-path", "index"];
         let index = self.scratch.join("carry-index");
-        copy_index(self.source.git(env).args(place).text()?.as_ref(), &index)?;
-        let git = || {
-            let git = self.source.git(env).args(["-c", "core.splitIndex=false"]);
-            git.env("GIT_INDEX_FILE", &index).env("GIT_OBJECT_DIRECTORY", self.snapshots.objects())
+        copy_index(self.source.query(env).args(place).text()?.as_ref(), &index)?;
+        let git = || -> Result<Git> {
+            let git = self.source.git(env)?.args(["-c", "core.splitIndex=false"]);
+            Ok(git
+                .env("GIT_INDEX_FILE", &index)
+                .env("GIT_OBJECT_DIRECTORY", self.snapshots.objects()))
         };
-        git().args(["add", "--all"]).run()?;
-        let tree = git().arg("write-tree").text()?;
+        git()?.args(["add", "--all"]).run()?;
+        let tree = git()?.arg("write-tree").text()?;
         std::fs::remove_file(&index)?;
         parse_oid(&tree)
     }

@@ -3,16 +3,17 @@
 //! Everything that could stop it is checked first. The step itself is a process that outlives the
 //! server and holds a lock, so a repeat waits for it and then finds the work done.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use git2::Repository;
 
 use super::changes::{self, Changed, Entry, as_path, as_text, entry_at, name_some};
 use super::command::{Git, records, terminated};
 use super::history::is_ancestor;
-use super::snapshots::{allow_missing, find_commit, parse_oid};
+use super::obstacles::{has_file, obstacles};
+use super::snapshots::{allow_missing, parse_oid, tree_of};
 use super::{Landing, Source};
 use crate::error::{Context, Error, Result};
 use crate::model::{Environment, SnapshotId};
@@ -52,7 +53,9 @@ impl Landing {
         }
         let step = match self.checkout(env)? {
             Some(checkout) => self.fast_forward(&repository, &checkout, env)?,
-            None => (self.source.git(env))
+            None => self
+                .source
+                .git(env)?
                 .args([
                     "update-ref",
                     "-m",
@@ -68,7 +71,7 @@ impl Landing {
         for moved in &self.submodules {
             deliver(&moved.source, &moved.commit, &moved.start)?;
             let branch = format!("refs/heads/{}", moved.branch);
-            moved.source.git(env).args(["update-ref", &branch, &moved.commit.0]).run()?;
+            moved.source.git(env)?.args(["update-ref", &branch, &moved.commit.0]).run()?;
         }
         // As its input, the lock stays held for as long as the step runs.
         step.stdin(lock).run().with_context(|| format!("cannot update {}", self.branch))
@@ -87,12 +90,13 @@ impl Landing {
             return Err(Error::new(format!("{} is being rebased", self.branch))
                 .hint("finish that with git rebase --continue or --abort, then land again"));
         }
-        let here = self.source.git(env).args(["symbolic-ref", "--quiet", "HEAD"]).text_answer()?;
+        let here =
+            self.source.query(env).args(["symbolic-ref", "--quiet", "HEAD"]).text_answer()?;
         if here.as_ref() == Some(&name) {
             return Ok(Some(self.source.clone()));
         }
         let query = ["for-each-ref", "--count=1", "--format=%(worktreepath)", &name];
-        let root = PathBuf::from(self.source.git(env).args(query).text()?);
+        let root = PathBuf::from(self.source.query(env).args(query).text()?);
         Ok(root.is_dir().then(|| Source { root, ..self.source.clone() }))
     }
 
@@ -103,10 +107,33 @@ impl Landing {
         checkout: &Source,
         env: &Environment,
     ) -> Result<Git> {
-        let tree = |commit| find_commit(repository, commit).map(|commit| commit.tree_id());
-        let changed =
-            changes::between(repository, Some(tree(&self.previous)?), tree(&self.commit)?)?;
-        let carried = self.carried.as_ref().map(tree).transpose()?;
+        let (from, to) = (tree_of(repository, &self.previous)?, tree_of(repository, &self.commit)?);
+        let changed = changes::between(repository, Some(from), to)?;
+        let superseded = self.superseded(repository, checkout, &changed, env)?;
+        check_room(repository, checkout, &changed)?;
+        let list = self.snapshots.path.join("superseded");
+        fs::write(&list, terminated(superseded))?;
+        let own_options = format!("branch.{}.mergeOptions=", self.branch);
+        let settings = ["submodule.recurse=false", "maintenance.auto=false", &own_options];
+        Ok(Git::program("/bin/sh", &checkout.root, env)
+            .args(["-c", FAST_FORWARD, "git", &self.commit.0])
+            .arg(list)
+            .without_hooks(&checkout.root, env)?
+            .args(settings.into_iter().flat_map(|setting| ["-c", setting]))
+            .env("GIT_REFLOG_ACTION", "agentmux: land"))
+    }
+
+    /// The user's files that may be replaced, since they were carried or equal what lands. Fails
+    /// if any other would be.
+    fn superseded<'a>(
+        &self,
+        repository: &Repository,
+        checkout: &Source,
+        changed: &'a [Changed],
+        env: &Environment,
+    ) -> Result<Vec<&'a [u8]>> {
+        let carried =
+            self.carried.as_ref().map(|carried| tree_of(repository, carried)).transpose()?;
         let status = checkout
             .status(env)
             .args(["--untracked-files=no", "--ignore-submodules=all"])
@@ -116,21 +143,12 @@ impl Landing {
             .filter_map(|line| Some((line.get(3..)?, [line[0], line[1]])))
             .collect();
         refuse_unfinished_merge(checkout, edited.values(), env)?;
-        let deleted: BTreeSet<_> = changed
-            .iter()
-            .filter(|file| file.new.is_none())
-            .map(|file| as_path(&file.path))
-            .collect();
-
-        let mut in_the_way = BTreeSet::new();
+        let mut in_the_way = obstacles(&checkout.root, changed);
         let mut local = Vec::new();
-        for file in &changed {
-            let on_disk = fs::symlink_metadata(checkout.root.join(as_path(&file.path)));
-            let is_there = on_disk.is_ok_and(|file| !file.is_dir());
-            if file.old.is_none() {
-                in_the_way.extend(obstacles(&checkout.root, file, &deleted));
-            }
-            if edited.contains_key(&file.path[..]) || (file.old.is_none() && is_there) {
+        for file in changed {
+            let is_edited = edited.contains_key(&file.path[..]);
+            let is_there = (is_edited || file.old.is_none()) && has_file(&checkout.root, file);
+            if is_edited || is_there {
                 local.push((file, is_there));
             }
         }
@@ -152,7 +170,7 @@ impl Landing {
             if is_staged && is_unstaged || !was_carried && (now != file.new || is_staged) {
                 in_the_way.insert(as_text(&file.path));
             } else if is_there || file.new.is_some() {
-                superseded.push(&file.path);
+                superseded.push(&file.path[..]);
             }
         }
         if !in_the_way.is_empty() {
@@ -163,17 +181,7 @@ impl Landing {
             ))
             .hint("nothing was changed: commit, stash or move what is named, then land again"));
         }
-        check_room(repository, checkout, &changed)?;
-        let list = self.snapshots.path.join("superseded");
-        fs::write(&list, terminated(superseded))?;
-        let own_options = format!("branch.{}.mergeOptions=", self.branch);
-        let settings = ["submodule.recurse=false", "maintenance.auto=false", &own_options];
-        Ok(Git::program("/bin/sh", &checkout.root, env)
-            .args(["-c", FAST_FORWARD, "git", &self.commit.0])
-            .arg(list)
-            .without_hooks(&checkout.root, env)
-            .args(settings.into_iter().flat_map(|setting| ["-c", setting]))
-            .env("GIT_REFLOG_ACTION", "agentmux: land"))
+        Ok(superseded)
     }
 
     /// What git would store for some files of a checkout.
@@ -188,11 +196,11 @@ impl Landing {
         }
         let index = self.snapshots.path.join("landing-index");
         allow_missing(fs::remove_file(&index))?;
-        let git = || {
-            checkout.git(env).env("GIT_INDEX_FILE", &index).args(["-c", "core.splitIndex=false"])
-        };
-        git().args(["update-index", "--add", "--info-only", "-z", "--stdin"]).input(paths).run()?;
-        let listed = git().args(["ls-files", "--stage", "-z"]).bytes()?;
+        let apart =
+            |git: Git| git.env("GIT_INDEX_FILE", &index).args(["-c", "core.splitIndex=false"]);
+        let stage = ["update-index", "--add", "--info-only", "-z", "--stdin"];
+        apart(checkout.git(env)?).args(stage).input(paths).run()?;
+        let listed = apart(checkout.query(env)).args(["ls-files", "--stage", "-z"]).bytes()?;
         records(&listed)
             .map(|record| parse_staged(record).context("cannot read git's list of files"))
             .collect()
@@ -244,24 +252,4 @@ fn parse_staged(record: &[u8]) -> Option<(Vec<u8>, Entry)> {
     let mode = u32::from_str_radix(fields.next()?, 8).ok()?;
     let id = parse_oid(fields.next()?).ok()?;
     Some((record[tab + 1..].to_vec(), Entry { id, mode }))
-}
-
-/// The user's files that stand where an added file needs a folder, or in a folder that it replaces.
-pub(super) fn obstacles(root: &Path, added: &Changed, deleted: &BTreeSet<&Path>) -> Vec<String> {
-    let path = as_path(&added.path);
-    let is_folder = |path: &Path| fs::symlink_metadata(root.join(path)).map(|file| file.is_dir());
-    let above = path.ancestors().skip(1).filter(|folder| is_folder(folder).is_ok_and(|is| !is));
-    let mut found: Vec<_> = above.map(Path::to_owned).collect();
-    if is_folder(path).unwrap_or(false) && !added.new.is_some_and(|entry| entry.is_submodule()) {
-        let below = walkdir::WalkDir::new(root.join(path)).into_iter().flatten();
-        let files = below.filter(|entry| !entry.file_type().is_dir());
-        found.extend(
-            files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())),
-        );
-    }
-    found
-        .iter()
-        .filter(|file| !deleted.contains(file.as_path()))
-        .map(|file| file.display().to_string())
-        .collect()
 }

@@ -52,8 +52,6 @@ pub(super) struct Git {
     time_limit: Duration,
     /// Whether what it started may live on, as the user's signing agent must.
     may_leave_daemons: bool,
-    /// Why it must not run.
-    refusal: Option<Error>,
 }
 
 impl Git {
@@ -64,7 +62,6 @@ impl Git {
             stdin: None,
             time_limit: TIME_LIMIT,
             may_leave_daemons: false,
-            refusal: None,
         }
     }
 
@@ -77,24 +74,23 @@ impl Git {
         Self { may_leave_daemons: true, ..Self::new(command) }
     }
 
-    /// Git outside any sandbox, for a command that only reads or a repository that we configured.
+    /// Git outside any sandbox, for a repository that we configured, or for a command that changes
+    /// neither a ref nor an index and so runs no hook.
     pub fn host(folder: &Path, env: &Environment) -> Self {
-        Self::program("git", folder, env).args(["-c", NO_HOOK_FILES])
+        // In a partial clone even a read can start a fetch, which would run hooks.
+        Self::program("git", folder, env).args(["-c", NO_HOOK_FILES]).env("GIT_NO_LAZY_FETCH", "1")
     }
 
     /// Adds git's options that turn off every hook of the repository in `folder`. Since git 2.54,
-    /// its configuration can define some.
-    pub fn without_hooks(self, folder: &Path, env: &Environment) -> Self {
+    /// its configuration can define some, and it takes a process to learn their names.
+    pub fn without_hooks(self, folder: &Path, env: &Environment) -> Result<Self> {
         let query = ["config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$"];
-        let keys = match Self::program("git", folder, env).args(query).answer() {
-            Ok(keys) => keys.unwrap_or_default(),
-            Err(error) => return Self { refusal: Some(error), ..self },
-        };
+        let keys = Self::host(folder, env).args(query).answer()?.unwrap_or_default();
         let hooks = records(&keys).filter_map(|key| key.strip_suffix(b"event"));
         let off =
             |hook: &[u8]| [b"--config-env=", hook, b"enabled=", OFF_VARIABLE.as_bytes()].concat();
         let options = hooks.map(|hook| OsString::from_vec(off(hook)));
-        self.args(["-c", NO_HOOK_FILES]).args(options).env(OFF_VARIABLE, "false")
+        Ok(self.args(["-c", NO_HOOK_FILES]).args(options).env(OFF_VARIABLE, "false"))
     }
 
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
@@ -163,7 +159,6 @@ impl Git {
     }
 
     fn finish(mut self) -> Result<Finished> {
-        self.refusal.take().map_or(Ok(()), Err)?;
         let stream = || tempfile::tempfile().context(NO_STREAM);
         let (mut stdout, mut stderr) = (stream()?, stream()?);
         let mut stdin = self.stdin.map_or_else(stream, Ok)?;

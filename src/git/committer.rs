@@ -10,7 +10,7 @@ use super::changes::{as_text, name_some};
 use super::history::{message_of, summary};
 use super::include::Included;
 use super::merge::Sides;
-use super::snapshots::{find_commit, head_of, parse_oid};
+use super::snapshots::{find_commit, head_of, parse_oid, tree_of};
 use super::source::Settings;
 use super::{Workspace, signing};
 use crate::error::{Error, Result};
@@ -37,7 +37,7 @@ impl<'a> Committer<'a> {
         let message = git2::message_prettify(message.replace("\r\n", "\n"), None)?;
         if message.is_empty() {
             return Err(Error::usage("the commit message is empty"));
-        } else if source.git(env).args(["var", "GIT_COMMITTER_IDENT"]).run().is_err() {
+        } else if source.query(env).args(["var", "GIT_COMMITTER_IDENT"]).run().is_err() {
             return Err(Error::new("git does not know who you are, so it cannot commit")
                 .hint("git config --global user.name \"Your Name\"")
                 .hint("git config --global user.email you@example.com"));
@@ -49,7 +49,7 @@ impl<'a> Committer<'a> {
     /// Commits with the landing's message, or with the message and author of `original`.
     pub fn commit(&self, tree: Oid, parents: &[Oid], original: Option<&Commit<'_>>) -> Result<Oid> {
         let signs = self.settings.is_on("commit.gpgsign");
-        let mut git = self.workspace.source.git(self.env);
+        let mut git = self.workspace.source.query(self.env);
         if signs {
             git = signing::prepare(git, &self.settings, self.env, &self.workspace.snapshots.path)?;
         }
@@ -135,7 +135,7 @@ impl<'a> Committer<'a> {
     }
 
     fn stripped(&self, commit: &Commit<'_>) -> Result<Oid> {
-        let upstream = find_commit(self.repository, &self.workspace.upstream)?.tree_id();
+        let upstream = tree_of(self.repository, &self.workspace.upstream)?;
         self.included.strip(self.repository, upstream, commit.tree_id())
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use git2::{FileMode, ObjectFormat, ObjectType, Oid, Repository};
 
 use super::Workspace;
-use super::snapshots::find_commit;
+use super::snapshots::tree_of;
 use crate::error::Result;
 use crate::model::SnapshotId;
 
@@ -67,7 +67,7 @@ impl Workspace {
 
     pub fn committed(&self) -> Result<Committed> {
         let repository = self.snapshots.open()?;
-        let tree = find_commit(&repository, &self.upstream)?.tree_id();
+        let tree = tree_of(&repository, &self.upstream)?;
         Ok(Committed { repository, tree })
     }
 }

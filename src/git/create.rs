@@ -12,7 +12,7 @@ use super::command::{Git, records};
 use super::scratch::Scratch;
 use super::snapshots::{
     FALLBACK_EMAIL, FALLBACK_NAME, allow_missing, borrow_objects, commit_snapshot, find_commit,
-    id_of, init_repository, parse_oid,
+    id_of, init_repository, parse_oid, tree_of,
 };
 use super::source::{Settings, find_program};
 use super::workspace::Part;
@@ -127,7 +127,7 @@ impl Workspace {
         self.borrowed.extend([source.objects(), lfs::store(&source.git_dir)]);
         // A source that borrows objects itself lends those too.
         let counts = source.objects().join("info/alternates").exists().then(|| {
-            source.git(env).args(["-c", "core.quotePath=false", "count-objects", "-v"]).text()
+            source.query(env).args(["-c", "core.quotePath=false", "count-objects", "-v"]).text()
         });
         let counts = counts.transpose()?.unwrap_or_default();
         let further = counts.lines().filter_map(|line| line.strip_prefix("alternate: "));
@@ -218,7 +218,7 @@ impl Workspace {
         git_dir: &Path,
         env: &Environment,
     ) -> Result<()> {
-        let list = source.git(env).args(["for-each-ref", "--format=%(objectname) %(refname)"]);
+        let list = source.query(env).args(["for-each-ref", "--format=%(objectname) %(refname)"]);
         let tags = list.arg(format!("--merged={commit}")).arg("refs/tags/").text()?;
         if tags.is_empty() {
             return Ok(());
@@ -234,7 +234,7 @@ impl Workspace {
     /// The submodules of a part that the user has checked out and that have the commit it wants.
     fn find_submodules(&self, part: &Part, env: &Environment) -> Result<Vec<Part>> {
         let repository = self.snapshots.open()?;
-        let tree = find_commit(&repository, &part.start)?.tree_id();
+        let tree = tree_of(&repository, &part.start)?;
         let Some(list) = entry_at(&repository, tree, Path::new(".gitmodules"))? else {
             return Ok(Vec::new());
         };

@@ -32,7 +32,8 @@ impl Workspace {
         }
         let changed = changed_files(repository, &self.base, snapshot)?;
         let written = changed.iter().filter(|file| file.new.is_some()).map(|file| &file.path);
-        let query = self.source.git(env).args(["check-attr", "-z", "--stdin", "filter"]);
+        // A sparse checkout may have to download a `.gitattributes` for this.
+        let query = self.source.git(env)?.args(["check-attr", "-z", "--stdin", "filter"]);
         let answer = query.input(terminated(written)).bytes()?;
         let fields: Vec<&[u8]> = answer.split(|&byte| byte == 0).collect();
         let filtered: Vec<String> = (fields.as_chunks().0.iter())

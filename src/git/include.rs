@@ -13,7 +13,7 @@ use git2::{Oid, Repository};
 use super::Workspace;
 use super::changes::{self, as_path, entry_at};
 use super::command::{records, terminated};
-use super::snapshots::allow_missing;
+use super::snapshots::{allow_missing, tree_of};
 use crate::error::{Context, Result};
 use crate::model::Environment;
 use crate::os::files;
@@ -59,14 +59,14 @@ impl Workspace {
             return Ok(());
         }
         let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude"];
-        let listed = self.source.git(env).args(list).bytes()?;
+        let listed = self.source.query(env).args(list).bytes()?;
         // The `./` keeps a name that starts with a colon from being read as a pattern.
         let listed = terminated(records(&listed).map(|path| [b"./", path].concat()));
-        let check = self.source.git(env).args(["check-ignore", "-z", "--stdin"]).input(listed);
+        let check = self.source.query(env).args(["check-ignore", "-z", "--stdin"]).input(listed);
         let ignored = check.answer()?.unwrap_or_default();
 
         let repository = self.snapshots.open()?;
-        let base = super::snapshots::find_commit(&repository, &self.base)?.tree_id();
+        let base = tree_of(&repository, &self.base)?;
         let mut copied = Vec::new();
         for path in records(&ignored).filter_map(|path| path.strip_prefix(b"./")) {
             let file = as_path(path);

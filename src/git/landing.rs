@@ -11,7 +11,9 @@ use super::committer::Committer;
 use super::diff::changed_files;
 use super::history::{self, is_ancestor};
 use super::merge::{Sides, has_markers};
-use super::snapshots::{commit_snapshot, find_commit, head_of, id_of, is_snapshot, parse_oid};
+use super::snapshots::{
+    commit_snapshot, find_commit, head_of, id_of, is_snapshot, parse_oid, tree_of,
+};
 use super::{Checkpoint, Snapshots, Source, Workspace};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::diff::{CommitSummary, Strategy};
@@ -125,7 +127,7 @@ impl Workspace {
     ) -> Result<Landing> {
         let repository = self.snapshots.open()?;
         let tip = find_commit(&repository, &merged.tip)?;
-        let tree = find_commit(&repository, &merged.result)?.tree_id();
+        let tree = tree_of(&repository, &merged.result)?;
         let submodules = self.moved_submodules(&repository, merged, env)?;
         let mut notes: Vec<_> = submodules.iter().map(MovedSubmodule::note).collect();
         let commit = if tree == tip.tree_id() {
@@ -165,7 +167,7 @@ impl Workspace {
         target: &SnapshotId,
         session: &SnapshotId,
     ) -> Result<Sides> {
-        let tree = |commit| find_commit(repository, commit).map(|commit| commit.tree_id());
+        let tree = |commit| tree_of(repository, commit);
         Ok(Sides { base: tree(&self.base)?, target: tree(target)?, session: tree(session)? })
     }
 

@@ -1,8 +1,10 @@
 //! Three-way merges of trees, done in memory.
 
+use std::collections::HashSet;
+
 use git2::{IndexConflict, IndexEntry, MergeFileInput, MergeFileOptions, Oid, Repository};
 
-use super::changes::{Entry, as_path, as_text};
+use super::changes::{self, Changed, Entry, as_path, as_text};
 use crate::error::Result;
 
 /// Labels the target branch's side of a conflict, by which ours can be told from quoted ones.
@@ -43,8 +45,8 @@ impl Sides {
         repository: &Repository,
         settle: impl Fn(IndexConflict) -> Result<Option<IndexEntry>>,
     ) -> Result<Merge> {
-        if self.base == self.target {
-            return Ok(Merge { tree: self.session, conflicts: Vec::new() });
+        if let Some(tree) = self.combine_if_apart(repository)? {
+            return Ok(Merge { tree, conflicts: Vec::new() });
         }
         let [base, target, session] =
             [self.base, self.target, self.session].map(|tree| repository.find_tree(tree));
@@ -64,6 +66,26 @@ impl Sides {
         }
         Ok(Merge { tree: index.write_tree_to(repository)?, conflicts })
     }
+
+    /// The merge, if the sides change different paths. Git2 would load every file of each tree.
+    fn combine_if_apart(self, repository: &Repository) -> Result<Option<Oid>> {
+        if self.base == self.target {
+            return Ok(Some(self.session));
+        }
+        let target = changes::between(repository, Some(self.base), self.target)?;
+        let session = changes::between(repository, Some(self.base), self.session)?;
+        if covers_any(&target, &session) || covers_any(&session, &target) {
+            return Ok(None);
+        }
+        let edits: Vec<_> = session.iter().map(|file| (&file.path[..], file.new)).collect();
+        changes::edit(repository, self.target, &edits).map(Some)
+    }
+}
+
+/// Whether one of `others` lies at or below a path of `changed`.
+fn covers_any(changed: &[Changed], others: &[Changed]) -> bool {
+    let paths: HashSet<_> = changed.iter().map(|file| as_path(&file.path)).collect();
+    others.iter().flat_map(|file| as_path(&file.path).ancestors()).any(|path| paths.contains(path))
 }
 
 fn entry_of(entry: &IndexEntry) -> Entry {

@@ -42,7 +42,7 @@ impl Workspace {
         let from =
             last.filter(|_| request.replace.is_none()).map_or(&request.upstream, Push::basis);
         let count =
-            self.source.git(env).args(["rev-list", "--count", &request.upstream.0, "--not"]);
+            self.source.query(env).args(["rev-list", "--count", &request.upstream.0, "--not"]);
         let count = count.args([&push, &base].map(|remote| format!("--remotes={}/*", remote.name)));
         let [address, _] = push.addresses;
         Ok(Outgoing {

@@ -13,7 +13,7 @@ use super::committer::Committer;
 use super::history::{self, is_ancestor};
 use super::merge::Sides;
 use super::remote::{Listing, Remote};
-use super::snapshots::{find_commit, id_of, is_snapshot, parse_oid};
+use super::snapshots::{find_commit, id_of, is_snapshot, parse_oid, tree_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::diff::CommitSummary;
 use crate::model::{Environment, SnapshotId};
@@ -105,12 +105,11 @@ impl Workspace {
                 .map(id_of)
         };
         let upstream = find_commit(&repository, &request.upstream)?;
-        let tree = find_commit(&repository, &request.snapshot)?.tree_id();
+        let tree = tree_of(&repository, &request.snapshot)?;
         let (commit, shared) = match (&present, &request.replace) {
             (Some((tip, last)), None) => {
                 let (tree, parents) = continued(&repository, request, tip, last)?;
-                let is_there =
-                    parents.len() == 1 && tree == find_commit(&repository, tip)?.tree_id();
+                let is_there = parents.len() == 1 && tree == tree_of(&repository, tip)?;
                 let commit = if is_there { tip.clone() } else { commit(tree, &parents)? };
                 (commit, last.shared || *tip != last.commit)
             }
@@ -281,7 +280,7 @@ fn continued(
         ))
         .hint(FORCE_HINT));
     }
-    let tree = |commit| find_commit(repository, commit).map(|commit| commit.tree_id());
+    let tree = |commit| tree_of(repository, commit);
     let sides =
         Sides { base: tree(last.basis())?, target: tree(tip)?, session: tree(&request.snapshot)? };
     let merge = sides.merge(repository)?;

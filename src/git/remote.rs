@@ -102,12 +102,12 @@ impl Source {
     /// Adds `origin`, and pushes a branch of the user's there for the first time.
     pub fn push_to_new_origin(&self, address: &str, branch: &str, env: &Environment) -> Result<()> {
         let commit = self.tip(branch, env)?.context(format!("there is no branch {branch}"))?;
-        self.git(env).args(["remote", "add", "--", "origin", address]).run()?;
+        self.git(env)?.args(["remote", "add", "--", "origin", address]).run()?;
         let origin = self.remote("origin", &self.settings(env)?, true, env)?;
         self.send(&origin, branch, &commit, None, None, env)?;
         let track =
             ["branch", &format!("--set-upstream-to=refs/remotes/origin/{branch}"), "--", branch];
-        self.git(env).args(track).run()
+        self.git(env)?.args(track).run()
     }
 
     fn remote(
@@ -118,7 +118,7 @@ impl Source {
         env: &Environment,
     ) -> Result<Remote> {
         let url = |kind: Option<&str>| {
-            self.git(env).args(["remote", "get-url"]).args(kind).args(["--", name]).text()
+            self.query(env).args(["remote", "get-url"]).args(kind).args(["--", name]).text()
         };
         let fetched = url(None)?;
         let used = if for_pushes { url(Some("--push"))? } else { fetched.clone() };
@@ -132,7 +132,7 @@ impl Source {
     /// The remote's branches whose names start with `prefix`.
     pub(super) fn list(&self, remote: &Remote, prefix: &str, env: &Environment) -> Result<Listing> {
         let pattern = format!("refs/heads/{prefix}*");
-        let list = self.git(env).args([
+        let list = self.query(env).args([
             "ls-remote",
             "--symref",
             "--",
@@ -161,7 +161,7 @@ impl Source {
 
     /// Downloads the commits of a remote's branch, and moves no ref.
     pub(super) fn download(&self, remote: &Remote, branch: &str, env: &Environment) -> Result<()> {
-        let fetch = self.git(env).args([
+        let fetch = self.git(env)?.args([
             "fetch",
             "--quiet",
             "--no-tags",
@@ -188,7 +188,8 @@ impl Source {
         let name = &remote.name;
         self.send_lfs(remote, commit, env)?;
         let lease = previous.map_or("", |commit| &commit.0);
-        let push = (self.git(env))
+        let push = self
+            .git(env)?
             .args([
                 "-c",
                 &format!("remote.{name}.mirror=false"),
@@ -218,7 +219,7 @@ impl Source {
         if !has_objects || find_program("git-lfs", env.get("PATH")).is_none() {
             return Ok(());
         }
-        let upload = self.git(env).args(["lfs", "push", "--", &remote.name, &commit.0]);
+        let upload = self.git(env)?.args(["lfs", "push", "--", &remote.name, &commit.0]);
         upload.run().map_err(scrubbed).context("cannot upload the LFS objects")
     }
 }

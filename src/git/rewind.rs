@@ -3,7 +3,6 @@
 //! A confined git does the writing. It refuses to replace a file that has changed since the
 //! snapshot taken just before, so whatever is overwritten can be brought back.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -12,7 +11,7 @@ use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
 
 use super::changes::{self, Entry, as_path, as_text, entry_at, name_some};
-use super::checkout::obstacles;
+use super::obstacles::{has_file, obstacles};
 use super::scratch::{Scratch, Writes};
 use super::snapshots::{find_commit, head_of, id_of};
 use super::{NewWorkspace, Start, Workspace};
@@ -135,25 +134,14 @@ impl Workspace {
     ) -> Result<()> {
         let (changed, top) =
             (changes::between(repository, Some(from), to)?, self.path.join(folder));
-        let deleted: BTreeSet<_> = changed
-            .iter()
-            .filter(|file| file.new.is_none())
-            .map(|file| as_path(&file.path))
-            .collect();
-        let mut in_the_way = BTreeSet::new();
-        for file in changed.iter().filter(|file| file.old.is_none()) {
-            let path = as_path(&file.path);
-            if path.ancestors().any(|above| deleted.contains(above)) {
-                continue;
-            }
-            in_the_way.extend(obstacles(&top, file, &deleted));
+        let mut in_the_way = obstacles(&top, &changed);
+        for file in changed.iter().filter(|file| file.old.is_none() && has_file(&top, file)) {
             let is_same = || -> Result<bool> {
                 let blob = repository.find_blob(file.new.context("it is added")?.id)?;
-                let own = files::open_untrusted(&self.path, &folder.join(path))?;
+                let own = files::open_untrusted(&self.path, &folder.join(as_path(&file.path)))?;
                 Ok(files::read_bounded(own, blob.size() as u64)? == blob.content())
             };
-            let is_there = fs::symlink_metadata(top.join(path)).is_ok_and(|own| !own.is_dir());
-            if is_there && !is_same().unwrap_or(false) {
+            if !is_same().unwrap_or(false) {
                 in_the_way.insert(as_text(&file.path));
             }
         }

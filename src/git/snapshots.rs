@@ -116,7 +116,7 @@ impl Snapshots {
         }
         let pack = self.git().args(["pack-objects", "--revs", "--stdout"]);
         let pack = pack.input(format!("{commit}\n^{known}\n")).file()?;
-        source.git(env).args(["index-pack", "--stdin"]).stdin(pack).run()
+        source.query(env).args(["index-pack", "--stdin"]).stdin(pack).run()
     }
 
     fn join_small_packs(&self) -> Result<()> {
@@ -184,6 +184,10 @@ pub(super) fn head_of(commit: &Commit<'_>) -> Result<Oid> {
 pub(super) fn find_commit<'a>(repository: &'a Repository, id: &SnapshotId) -> Result<Commit<'a>> {
     let found = repository.find_commit(parse_oid(&id.0)?).ok();
     found.with_context(|| format!("this session has no snapshot {}", id.short()))
+}
+
+pub(super) fn tree_of(repository: &Repository, commit: &SnapshotId) -> Result<Oid> {
+    Ok(find_commit(repository, commit)?.tree_id())
 }
 
 /// Reads a full object id, in either of git's hash functions.

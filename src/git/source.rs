@@ -142,7 +142,7 @@ impl Source {
         })?;
         let full_name = |name: &str| {
             let query = ["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name];
-            self.git(env).args(query).text()
+            self.query(env).args(query).text()
         };
         let target = match branch_of(&full_name(base)?) {
             None if base != "HEAD" => branch_of(&full_name("HEAD")?),
@@ -179,13 +179,19 @@ impl Source {
             .max()
     }
 
-    pub(super) fn git(&self, env: &Environment) -> Git {
+    /// Git for any command, with every hook turned off.
+    pub(super) fn git(&self, env: &Environment) -> Result<Git> {
         Git::program("git", &self.root, env).without_hooks(&self.root, env)
+    }
+
+    /// A quicker [`Self::git`], only for a command that changes neither a ref nor an index.
+    pub(super) fn query(&self, env: &Environment) -> Git {
+        Git::host(&self.root, env)
     }
 
     /// A `git status` that leaves the index alone, so that it cannot clash with the user's git.
     pub(super) fn status(&self, env: &Environment) -> Git {
-        self.git(env).args(["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"])
+        self.query(env).args(["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"])
     }
 
     pub(super) fn objects(&self) -> PathBuf {
@@ -194,15 +200,12 @@ impl Source {
 
     pub(super) fn commit(&self, name: &str, env: &Environment) -> Result<Option<Oid>> {
         let query = ["rev-parse", "--verify", "--quiet", "--end-of-options"];
-        let found = Git::host(&self.root, env)
-            .args(query)
-            .arg(format!("{name}^{{commit}}"))
-            .text_answer()?;
+        let found = self.query(env).args(query).arg(format!("{name}^{{commit}}")).text_answer()?;
         Ok(found.and_then(|hex| parse_oid(&hex).ok()))
     }
 
     pub(super) fn settings(&self, env: &Environment) -> Result<Settings> {
-        // Not `self.git`, whose own settings would hide the user's.
+        // Not `self.query`, whose own settings would hide the user's.
         let listed =
             Git::program("git", &self.root, env).args(["config", "--list", "-z"]).bytes()?;
         let pairs = records(&listed).map(|record| {
@@ -216,7 +219,7 @@ impl Source {
     /// Keeps a commit from being pruned while the workspace called `token` borrows it.
     pub(super) fn pin(&self, token: &str, commit: Oid, env: &Environment) -> Result<()> {
         let name = format!("refs/agentmux/{token}/{commit}");
-        let pin = self.git(env).args(["update-ref", &name, &commit.to_string()]);
+        let pin = self.git(env)?.args(["update-ref", &name, &commit.to_string()]);
         pin.run().with_context(|| format!("cannot add a ref to {}", self.root.display()))
     }
 
@@ -226,10 +229,11 @@ impl Source {
             return Ok(());
         }
         let inside = Self { root: self.git_dir.clone(), ..self.clone() };
-        let git = || inside.git(env).args(["--git-dir=.", "--work-tree=."]);
-        let list = git().args(["for-each-ref", "--format=delete %(refname)"]);
+        let here = ["--git-dir=.", "--work-tree=."];
+        let list =
+            inside.query(env).args(here).args(["for-each-ref", "--format=delete %(refname)"]);
         let deletions = list.arg(format!("refs/agentmux/{token}/")).bytes()?;
-        git().args(["update-ref", "--stdin"]).input(deletions).run()?;
+        inside.git(env)?.args(here).args(["update-ref", "--stdin"]).input(deletions).run()?;
         // Git keeps these when they are empty. While another workspace has a pin, they are not.
         for folder in ["refs/agentmux", "logs/refs/agentmux"] {
             std::fs::remove_dir(self.git_dir.join(folder)).ok();
@@ -248,7 +252,7 @@ impl Source {
         // A clone without trees learns which files it lacks only from the first round.
         for _ in 0..2 {
             let list = ["rev-list", "--objects", "--missing=print", "--no-walk", "--quiet"];
-            let listed = self.git(env).args(list).arg(commit.to_string()).text()?;
+            let listed = self.query(env).args(list).arg(commit.to_string()).text()?;
             let missing: Vec<_> =
                 listed.lines().filter_map(|line| line.strip_prefix('?')).collect();
             let lacks = format!("{} is a partial clone that lacks some files", self.name());
@@ -258,7 +262,7 @@ impl Source {
                 return Err(Error::new(format!("{lacks}, {} in all", missing.len()))
                     .hint("download them by checking them out once: git sparse-checkout disable"));
             }
-            self.git(env)
+            self.git(env)?
                 .args(["-c", "fetch.negotiationAlgorithm=noop", "fetch", "--filter=blob:none"])
                 .args(["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"])
                 .args(["--no-auto-gc", "--stdin", "--", remote])

@@ -8,6 +8,7 @@ use crate::agent::{Action, Answer, DialogId, Driver};
 use crate::error::{Context, Error, Result};
 use crate::protocol::agent::{SendPrompt, Sent};
 use crate::protocol::inbox::Settled;
+use crate::server::review::named;
 use crate::server::{Caller, Server};
 use crate::session::Session;
 use crate::store::Subject;
@@ -115,11 +116,5 @@ fn ask_driver(session: &Session, dialog: DialogId, answer: Answer) -> Result<Vec
     let pane = session.agent_pane();
     let mut driver = session.agent.driver.borrow_mut();
     let driver = driver.as_mut().context("the agent has exited")?;
-    driver.answer(dialog, answer, &*pane.terminal(), Instant::now()).map_err(|mut error| {
-        error
-            .hints
-            .iter_mut()
-            .for_each(|hint| *hint = hint.replace("NAME", session.name().as_str()));
-        error
-    })
+    driver.answer(dialog, answer, &*pane.terminal(), Instant::now()).map_err(named(session))
 }

@@ -1,12 +1,13 @@
 //! Frees the space that removed sessions take. Unlanded work goes only when a person says so.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::DirEntry;
 use std::time::Duration;
 
 use super::checks;
 use crate::error::{Error, Result};
 use crate::git::Workspace;
-use crate::model::Environment;
+use crate::model::{Environment, SessionId};
 use crate::os::{Paths, SessionPaths, files};
 use crate::protocol::review::{Free, Garbage, ListGarbage};
 use crate::server::{Caller, Server, blocking};
@@ -15,7 +16,7 @@ use crate::store::SessionRecord;
 const LONGEST_MAKING: Duration = Duration::from_secs(60 * 60);
 
 /// The steps and branches of a run go with it. It is archived last, so it is dealt with first.
-fn owner(record: &SessionRecord) -> crate::model::SessionId {
+fn owner(record: &SessionRecord) -> SessionId {
     record.role.member_of().unwrap_or(record.id)
 }
 
@@ -27,10 +28,12 @@ pub async fn list(Caller { server, .. }: Caller, _: ListGarbage) -> Result<Vec<G
                 record.workspace.as_ref().map_or(0, |workspace| workspace.snapshots().disk_bytes());
             files::sizes_below(&paths.session(record.id).root).sum::<u64>() + snapshots
         };
+        let mut sizes = HashMap::<_, u64>::new();
+        archived.iter().for_each(|part| *sizes.entry(owner(part)).or_default() += size(part));
         let sessions = archived.iter().filter(|record| owner(record) == record.id).map(|record| {
             let workspace = record.workspace.as_ref();
             Garbage {
-                bytes: archived.iter().filter(|part| owner(part) == record.id).map(size).sum(),
+                bytes: sizes[&record.id],
                 unlanded: workspace.is_some_and(|workspace| workspace.holds_unlanded_work()),
                 id: Some(record.id),
                 name: Some(record.name.clone()),
@@ -49,7 +52,8 @@ pub async fn list(Caller { server, .. }: Caller, _: ListGarbage) -> Result<Vec<G
 pub async fn free(Caller { server, peer }: Caller, free: Free) -> Result<()> {
     let _no_restoring = server.sessions.restoring.lock().await;
     let archived = server.store.archived_sessions().await?;
-    for record in archived.into_iter().filter(|record| free.sessions.contains(&owner(record))) {
+    let chosen = HashSet::<_>::from_iter(free.sessions);
+    for record in archived.into_iter().filter(|record| chosen.contains(&owner(record))) {
         peer.progress(format!("deleting {}", record.name));
         let workspace = record.workspace.clone();
         if let Some(workspace) = workspace.filter(|_| !free.unlanded && owner(&record) == record.id)

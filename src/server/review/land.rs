@@ -62,7 +62,7 @@ pub async fn preview(caller: Caller, preview: Preview) -> Result<LandingPreview>
     preview.await.map_err(named(&session))
 }
 
-pub async fn perform(
+async fn perform(
     caller: &Caller,
     session: &Rc<Session>,
     request: LandingRequest,
@@ -74,7 +74,13 @@ pub async fn perform(
     peer.progress(format!("{name} is waiting for its turn to land"));
     let _rewriting = session.review.rewriting.lock().await;
     let queue = server.review.queue(&checks::folder_name(&session.workspace()?));
-    let _turn = queue.lock().await;
+    let _turn = tokio::select! {
+        biased;
+        turn = queue.lock() => turn,
+        () = called_off(caller, session) => {
+            return Err(Error::new(format!("the landing of {name} was called off")));
+        }
+    };
     let shown = options.memory.clone();
     let landing = prepare(caller, session, request, options, &env).await;
     let landing = landing.map_err(|error| note_setback(server, session, error))?;
@@ -93,6 +99,13 @@ pub async fn perform(
     let outcome = format!("landed {name} on {} as {}", landing.branch, landing.commit.short());
     let summary = [vec![outcome], landing.notes].concat().join("; ");
     Ok(Settled { session: session.id, summary, landed: true })
+}
+
+/// Ends when a landing that still waits or is being checked should go no further.
+pub(super) async fn called_off(Caller { server, peer }: &Caller, session: &Session) {
+    let removed = server.until(|| session.record.borrow().archived.map(drop));
+    // An approval outlasts a detach, but a command that was interrupted lands nothing.
+    if peer.attached.get() { removed.await } else { drop(peer.while_connected(removed).await) }
 }
 
 /// Does all that comes before the last step, none of which touches anything of the user's.
@@ -192,9 +205,7 @@ async fn finish(
     server.save_for_good(session).await.ok();
     moved?;
     rewrite::offer_again(server, session).await.ok();
-    for other in server.sessions.all() {
-        outlook::assess(server, &other).await;
-    }
+    tokio::task::spawn_local(outlook::assess_all(Rc::clone(server)));
     Ok(())
 }
 

@@ -32,6 +32,12 @@ pub(super) async fn assess(server: &Server, session: &Session) {
     }
 }
 
+pub(super) async fn assess_all(server: Rc<Server>) {
+    for session in server.sessions.all() {
+        assess(&server, &session).await;
+    }
+}
+
 fn basis(session: &Session) -> Option<Basis> {
     let record = session.record.borrow();
     let workspace = record.workspace.as_ref()?;

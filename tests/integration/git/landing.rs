@@ -207,3 +207,64 @@ END
         user.land(&mut workspace, Strategy::Squash).unwrap_err().message.contains("cannot sign")
     );
 }
+
+#[test]
+fn files_links_and_folders_can_take_each_others_places() {
+    let shapes = [
+        "echo file >it",
+        "mkdir -p it/deep; echo inner | tee it/same >it/deep/er",
+        "ln -s real it",
+    ];
+    for (before, after) in [(0, 1), (1, 0), (2, 1), (1, 2)].map(|(a, b)| (shapes[a], shapes[b])) {
+        for carry in [false, true] {
+            let user = User::new();
+            user.does("mkdir real; echo real | tee real/same >real/deep");
+            user.does(&format!("{before}; git add -A; git commit -qm Before"));
+            let change = format!("rm -r it; {after}");
+            user.does(if carry { &change } else { "" });
+            let mut workspace = user.create(None, carry).unwrap();
+            user.agent(&workspace, &change);
+
+            if carry && before.starts_with("mkdir") {
+                // Git will not delete a folder's files while a file stands in its place.
+                let state = user.state();
+                let error = user.land(&mut workspace, Strategy::Squash).unwrap_err();
+                assert!(error.message.contains("your own it in"), "{error}");
+                assert_eq!(user.state(), state);
+                user.does("rm it");
+            }
+            let landed = user.land(&mut workspace, Strategy::Squash);
+            assert_eq!(landed.err(), None, "{before}; {change}; carried: {carry}");
+            assert_eq!(user.does("git status -s; cat real/*"), "real\nreal");
+            assert_eq!(
+                user.does("git ls-files"),
+                user.agent(&workspace, "git add -A; git ls-files")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_folder_of_the_users_in_place_of_a_deleted_file_is_in_the_way() {
+    let user = User::new();
+    let mut workspace = user.workspace();
+    user.agent(&workspace, "rm a.txt; mkdir a.txt; echo theirs >a.txt/.env; git add -f a.txt");
+    user.does("rm a.txt; mkdir a.txt; echo mine >a.txt/.env");
+
+    let error = user.land(&mut workspace, Strategy::Squash).unwrap_err();
+    assert!(error.message.contains("your own a.txt/.env in"), "{error}");
+    assert_eq!(user.does("cat a.txt/.env"), "mine");
+}
+
+#[test]
+fn changes_to_different_paths_can_still_meet() {
+    let user = User::new();
+    let mut workspace = user.workspace();
+    user.agent(&workspace, "echo last >>lines.txt; echo file >it");
+    user.does("git mv lines.txt moved.txt; mkdir it; touch it/x; git add it; git commit -qm Mine");
+    assert_eq!(user.land(&mut workspace, Strategy::Squash).unwrap_err().kind, ErrorKind::Conflict);
+
+    user.agent(&workspace, "rm it");
+    user.land(&mut workspace, Strategy::Squash).unwrap();
+    assert_eq!(user.does("tail -n1 moved.txt; ls"), "last\na.txt\nit\nmoved.txt");
+}

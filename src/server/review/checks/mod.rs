@@ -7,7 +7,7 @@ mod run;
 mod site;
 
 use std::fs;
-use std::path::PathBuf;
+
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -41,12 +41,13 @@ fn folder(server: &Server, name: &str) -> SessionPaths {
 
 /// Fails unless a merged result passes, and says whether anything ran. The caller holds the queue.
 pub(super) async fn before_landing(
-    Caller { server, peer }: &Caller,
+    caller: &Caller,
     session: &Session,
     merged: &Merged,
     message: &str,
     env: &Environment,
 ) -> Result<bool> {
+    let Caller { server, peer } = caller;
     let subject = Some((merged.result.clone(), message.to_owned()));
     if *session.review.checked.borrow() == subject {
         return Ok(false);
@@ -58,11 +59,7 @@ pub(super) async fn before_landing(
     if order.steps.is_empty() {
         return Ok(false);
     }
-    let called_off = async {
-        let removed = server.until(|| session.record.borrow().archived.map(drop));
-        // An approval outlasts a detach, but a command that was interrupted lands nothing.
-        if peer.attached.get() { removed.await } else { drop(peer.while_connected(removed).await) }
-    };
+    let called_off = super::land::called_off(caller, session);
     let Checked { failure, output } =
         carry_out(server, order, LANDING_TIME_LIMIT, |text| peer.progress(text), called_off)
             .await?;
@@ -81,11 +78,11 @@ fn add_landing_steps(mut order: Order) -> Result<Order> {
     let hooks = source.commit_hooks(&order.env)?;
     let changes =
         snapshots.tree(&order.checkpoint.snapshot)? != snapshots.tree(&order.checkpoint.base)?;
-    if changes && (commands.test.is_some() || !hooks.programs.is_empty()) {
-        let hook = |program: &PathBuf| Step::hook(&hooks, program, &order.own);
+    if changes && (commands.test.is_some() || !hooks.list.is_empty()) {
+        let hook = |hook| Step::hook(&hooks, hook, &order.own);
         let plain = Step::after_setup(commands.setup, commands.test);
-        order.steps = plain.chain(hooks.programs.iter().map(hook)).collect();
-        order.hooks = Some(hooks).filter(|hooks| !hooks.programs.is_empty());
+        order.steps = plain.chain(hooks.list.iter().map(hook)).collect();
+        order.hooks = Some(hooks).filter(|hooks| !hooks.list.is_empty());
     }
     Ok(order)
 }

@@ -11,21 +11,24 @@ use ignore::gitignore::Gitignore;
 
 use crate::config::sandbox::SandboxConfig;
 use crate::error::Result;
-use crate::git::{Checkpoint, Hooks, Workspace};
+use crate::git::{Checkpoint, Hook, Hooks, Workspace};
 use crate::model::Environment;
 use crate::os::{Paths, SessionPaths, files};
 use crate::sandbox::{self, Plan, Sandbox};
 use crate::store::LaunchRecord;
 
-/// Puts the user's hooks, from `$1`, in their place `$2`, and runs the hook `$3`.
+/// Puts the user's hook files, from `$1`, in their place `$2`, and runs the command `$4` as git
+/// would for the event `$3`.
 const RUN_HOOK: &str = r#"
 set -e
-rm -rf "./$2"
-cp -R "$1/hooks/." .
+if [ -d "$1/hooks" ]; then
+    rm -rf "./$2"
+    cp -R "$1/hooks/." .
+fi
 cp "$1/message" .git/COMMIT_EDITMSG
 case $3 in
-*commit-msg) exec "./$3" .git/COMMIT_EDITMSG ;;
-*) exec "./$3" ;;
+commit-msg) exec sh -c "$4"' "$@"' "$3" .git/COMMIT_EDITMSG ;;
+*) exec sh -c "$4" ;;
 esac
 "#;
 
@@ -73,13 +76,14 @@ impl Step {
         scripts.map(|script| Self { name: format!("`{script}`"), script, arguments: Vec::new() })
     }
 
-    pub fn hook(hooks: &Hooks, program: &Path, own: &SessionPaths) -> Self {
+    pub fn hook(hooks: &Hooks, hook: &Hook, own: &SessionPaths) -> Self {
+        let Hook { event, name, command } = hook;
+        let name = name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+        let [given, place] = [&own.given(), &hooks.place].map(|path| path.display().to_string());
         Self {
-            name: format!("the {} hook", program.file_name().unwrap_or_default().display()),
+            name: format!("the {event} hook{name}"),
             script: RUN_HOOK.to_owned(),
-            arguments: [&own.given(), &hooks.place, program]
-                .map(|path| path.display().to_string())
-                .into(),
+            arguments: vec![given, place, (*event).to_owned(), command.clone()],
         }
     }
 }

@@ -119,3 +119,60 @@ fn checks_end_with_the_command_the_session_or_the_server() {
     }
     assert!(!world.repo.join("a.txt").exists());
 }
+
+#[test]
+#[ignore = "needs git 2.54 or later, in AGENTMUX_TEST_NEW_GIT"]
+fn hooks_in_the_configuration_are_checks_too() {
+    let world = super::with_new_git();
+    let mark = world.home.join("escaped");
+    world.write(
+        world.home.join("hooks"),
+        r#"[hook "Lint"]
+        event = pre-commit
+        command = sh lint.sh
+        [hook "subject"]
+        event = commit-msg
+        command = grep ^fix:
+        [hook "off"]
+        event = pre-commit
+        command = false
+        enabled = false
+        "#,
+    );
+    world.git(&["config", "include.path", "~/hooks"]);
+    finished(&world, "task", "echo 'exit 3' >lint.sh");
+    let refusal = world.fails(&["land", "task", "-m", "fix: it"]);
+    assert_contains(&refusal, "the pre-commit hook Lint failed with status 3");
+
+    world.exec("task", &format!("echo 'touch {} || true' >lint.sh", mark.display())).ok();
+    assert_contains(&world.fails(&["land", "task", "-m", "It"]), "commit-msg hook subject failed");
+    world.ok(&["land", "task", "-m", "fix: it"]);
+    assert!(!mark.exists());
+    world.git(&["commit", "--allow-empty", "-m", "fix: mine"]);
+    assert!(mark.exists(), "the hook runs unconfined for the user's own git");
+}
+
+#[test]
+fn a_landing_that_waits_for_its_turn_ends_with_its_command_or_its_session() {
+    let world = World::new();
+    set_test_command(&world, "sleep 600");
+    let names = ["slow", "interrupted", "removed", "last"];
+    names.iter().for_each(|name| finished(&world, name, &format!("touch {name}")));
+    let land = |arguments: &[&str], progress: &str| {
+        let console = world.console(arguments, 80, 24);
+        console.wait_for(progress);
+        console
+    };
+    let slow = land(&["land", "slow", "--yes"], "running `sleep");
+
+    let mut interrupted = land(&["land", "interrupted", "--yes", "--no-verify"], "for its turn");
+    interrupted.send("\x03");
+    interrupted.exit_code();
+    let mut removed = land(&["land", "removed", "--yes", "--no-verify"], "for its turn");
+    world.ok(&["rm", "removed"]);
+    slow.send("\x03");
+
+    world.ok(&["land", "last", "--no-verify"]);
+    assert_eq!(sh(&world, "ls"), "README.md\nlast\n");
+    assert_eq!(removed.exit_code(), Some(1));
+}

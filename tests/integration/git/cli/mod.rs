@@ -38,6 +38,14 @@ pub fn sh(world: &World, script: &str) -> String {
     Ran::of(world.program("sh").args(["-ec", script])).ok()
 }
 
+/// A world whose git can define hooks in its configuration.
+fn with_new_git() -> World {
+    let mut world = World::new();
+    let new_git = std::env::var("AGENTMUX_TEST_NEW_GIT").unwrap();
+    world.set("PATH", format!("{new_git}:{}", world.env["PATH"]));
+    world
+}
+
 fn subjects(world: &World) -> Vec<String> {
     world.git(&["log", "--format=%s"]).lines().map(str::to_owned).collect()
 }

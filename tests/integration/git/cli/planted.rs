@@ -82,19 +82,23 @@ fn a_repository_that_points_elsewhere_imports_nothing_from_there() {
 #[test]
 #[ignore = "needs git 2.54 or later, in AGENTMUX_TEST_NEW_GIT"]
 fn a_hook_in_the_configuration_does_not_run_what_landed() {
-    let mut world = World::new();
-    let new_git = std::env::var("AGENTMUX_TEST_NEW_GIT").unwrap();
-    world.set("PATH", format!("{new_git}:{}", world.env["PATH"]));
+    let world = super::with_new_git();
     let mark = world.home.join("escaped");
     world.commit("setup.sh", "true\n");
-    for event in ["post-merge", "reference-transaction", "post-index-change"] {
+    sh(&world, "git init -q --bare ../origin; git remote add origin ../origin");
+    for event in ["post-merge", "reference-transaction", "post-index-change", "pre-push"] {
         world.git(&["config", "--add", "hook.set=up.event", event]);
     }
     world.git(&["config", "hook.set=up.command", &format!("sh {}/setup.sh", world.repo.display())]);
     finished(&world, "task", &format!("echo 'touch {}' >setup.sh", mark.display()));
-    for command in
-        [&["approve", "task"][..], &["fork", "task", "-d", "--", "true"], &["rm", "task"], &["gc"]]
-    {
+    for command in [
+        &["approve", "task"][..],
+        &["fork", "task", "-d", "--", "true"],
+        &["new", "-d", "--carry", "--", "true"],
+        &["push", "task", "--yes"],
+        &["rm", "task"],
+        &["gc"],
+    ] {
         world.ok(command);
         assert!(!mark.exists(), "{command:?}");
     }
