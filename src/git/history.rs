@@ -8,7 +8,7 @@ use super::snapshots::{find_commit, head_of, id_of};
 use crate::error::{Error, Result};
 use crate::model::SnapshotId;
 use crate::model::diff::CommitSummary;
-use crate::model::text::{headline, visible};
+use crate::model::text::{headline, tidied};
 
 const MAX_COMMITS: usize = 10_000;
 const MAX_MESSAGE_CHARS: usize = 16_000;
@@ -43,7 +43,7 @@ pub(super) fn summary(commit: &Commit<'_>) -> CommitSummary {
 
 /// A commit's message, with nothing in it that could play tricks in `git log`.
 pub(super) fn message_of(commit: &Commit<'_>) -> String {
-    visible(as_text(commit.message_bytes()).replace("\r\n", "\n").trim()).into_owned()
+    tidied(&as_text(commit.message_bytes()))
 }
 
 impl Workspace {

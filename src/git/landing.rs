@@ -109,16 +109,8 @@ impl Workspace {
             .collect())
     }
 
-    /// Makes and signs the commits of a landing. Nothing of the user's changes.
-    pub fn prepare_landing(&self, request: &LandingRequest, env: &Environment) -> Result<Landing> {
-        self.commit_landing(
-            request,
-            &self.merged(&request.snapshot, request.onto.as_deref(), env)?,
-            env,
-        )
-    }
-
-    /// Like [`Self::prepare_landing`], for a merge that has been made and checked.
+    /// Makes and signs the commits of a landing, from a merge that has been checked. Nothing of the
+    /// user's changes.
     pub fn commit_landing(
         &self,
         request: &LandingRequest,

@@ -16,6 +16,7 @@ use nix::sys::signal::{SigHandler, SigSet, Signal};
 use super::process;
 use super::wire::Wire;
 use crate::error::Result;
+use crate::os::process::close_others;
 use crate::sandbox::{children, descriptors};
 
 pub(super) const VERB: &str = "__keeper";
@@ -48,7 +49,7 @@ fn start(executable: &Path) -> io::Result<UnixStream> {
 /// Forks a keeper for each socket that arrives on standard input.
 pub(super) fn run() -> Result<ExitCode> {
     // SAFETY: the program has only just started, and has opened nothing.
-    unsafe { descriptors::close_others(&[]) }?;
+    unsafe { close_others(&[]) }?;
     let server = descriptors::standard_input_socket()?;
     descriptors::silence_standard_streams()?;
     // SAFETY: no handler is installed. Ignoring this signal has the kernel reap the keepers.
@@ -61,7 +62,7 @@ pub(super) fn run() -> Result<ExitCode> {
 
 fn become_keeper(server: OwnedFd) -> Result<()> {
     // SAFETY: this child never returns to the owners of the other descriptors.
-    unsafe { descriptors::close_others(&[server.as_raw_fd()]) }?;
+    unsafe { close_others(&[server.as_raw_fd()]) }?;
     reset_signals()?;
     nix::unistd::setsid()?;
     process::keep(Wire::new(server.into())?)

@@ -36,6 +36,11 @@ pub fn visible_line(text: &str) -> Cow<'_, str> {
     reveal(text, &[])
 }
 
+/// Text as it will be typed or published: trimmed, with plain line breaks, and all of it visible.
+pub fn tidied(text: &str) -> String {
+    visible(text.replace("\r\n", "\n").trim()).into_owned()
+}
+
 /// The first line that is not blank, cut to `max_chars` with an ellipsis.
 pub fn headline(text: &str, max_chars: usize) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
@@ -43,6 +48,11 @@ pub fn headline(text: &str, max_chars: usize) -> String {
         return line.to_owned();
     }
     line.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// Whether a name is `pattern`, or starts like a pattern that ends in `*`.
+pub fn is_named(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
 }
 
 /// A count in a few characters: `950`, `1.2k`, `38k`, `4.5M`.

@@ -54,15 +54,28 @@ pub fn detach() -> Result<()> {
     setsid()?;
     std::env::set_current_dir("/")?;
     nix::unistd::dup2_stdin(File::open("/dev/null")?)?;
-    let inherited: Vec<RawFd> = fs::read_dir("/dev/fd")?
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-        .filter(|descriptor| *descriptor > libc::STDERR_FILENO)
-        .collect();
-    for descriptor in inherited {
-        // SAFETY: nothing in this process has opened a file yet, so nothing owns these.
-        unsafe { libc::close(descriptor) };
-    }
+    // SAFETY: nothing in this process has opened a file yet, so nothing owns the others.
+    unsafe { close_others(&[]) }?;
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(WANTED_DESCRIPTORS)), hard)?;
+    Ok(())
+}
+
+/// Closes every descriptor but the standard streams and `kept`.
+///
+/// # Safety
+///
+/// Nothing may use or drop the owner of a closed descriptor afterwards. That holds at the start
+/// of a program, and in a forked child that never returns.
+pub unsafe fn close_others(kept: &[RawFd]) -> std::io::Result<()> {
+    let open: Vec<RawFd> = fs::read_dir("/dev/fd")?
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .collect();
+    for descriptor in
+        open.into_iter().filter(|open| *open > libc::STDERR_FILENO && !kept.contains(open))
+    {
+        // SAFETY: the caller vouches that the descriptor has no user left.
+        unsafe { libc::close(descriptor) };
+    }
     Ok(())
 }

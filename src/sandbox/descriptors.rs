@@ -1,6 +1,6 @@
-//! Hands descriptors to another process, and keeps them from those that should not have any.
+//! Hands descriptors to another process.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -40,23 +40,6 @@ pub fn receive(socket: &UnixStream, buffer: &mut [u8]) -> io::Result<(usize, Vec
         fcntl(descriptor, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
     }
     Ok((message.bytes, descriptors))
-}
-
-/// Closes every descriptor but the standard streams and `kept`.
-///
-/// # Safety
-///
-/// Nothing may use or drop the owner of a closed descriptor afterwards. That holds at the start
-/// of a program, and in a forked child that never returns.
-pub unsafe fn close_others(kept: &[RawFd]) -> io::Result<()> {
-    let open: Vec<RawFd> = fs::read_dir("/dev/fd")?
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-        .collect();
-    for descriptor in open.into_iter().filter(|open| *open > 2 && !kept.contains(open)) {
-        // SAFETY: the caller vouches that the descriptor has no user left.
-        unsafe { libc::close(descriptor) };
-    }
-    Ok(())
 }
 
 /// Points the standard streams at `/dev/null`.

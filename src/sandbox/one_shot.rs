@@ -5,10 +5,11 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use super::native;
 use super::policy::{Engine, Policy, Purpose, Rights};
 use super::prepare::toolchains;
-use super::{descriptors, native};
 use crate::error::{Context, Error, Result};
+use crate::os::process::close_others;
 
 pub(super) const VERB: &str = "__confine";
 
@@ -49,7 +50,7 @@ pub fn command(policy: &Policy, program: impl AsRef<OsStr>) -> Command {
 
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     // SAFETY: the program has only just started, and has opened nothing.
-    unsafe { descriptors::close_others(&[]) }?;
+    unsafe { close_others(&[]) }?;
     let [policy, program, arguments @ ..] = arguments else {
         return Err(Error::usage("expected a policy and a program"));
     };

@@ -17,6 +17,7 @@ use super::policy::{Engine, Policy};
 use super::{container, descriptors, native};
 use crate::error::{Error, Result};
 use crate::os::files::read_bounded;
+use crate::os::process::close_others;
 
 const MAX_COMPLAINT_BYTES: u64 = 16 << 10;
 
@@ -47,7 +48,7 @@ impl Warden {
             report(|| {
                 nix::unistd::dup2_stderr(&standard_error)?;
                 // SAFETY: this child never returns to the owners of the other descriptors.
-                unsafe { descriptors::close_others(&[inner.as_raw_fd(), watched.as_raw_fd()]) }?;
+                unsafe { close_others(&[inner.as_raw_fd(), watched.as_raw_fd()]) }?;
                 guard(policy, init, inner, watched)
             })
         })?;
@@ -96,7 +97,7 @@ impl Init {
     /// Leaves the warden's descriptors and process group behind, and becomes the init.
     pub(super) fn run_here(self, link: UnixStream) -> Result<()> {
         // SAFETY: this runs in a forked child that never returns to the owners of the others.
-        unsafe { descriptors::close_others(&[link.as_raw_fd()]) }?;
+        unsafe { close_others(&[link.as_raw_fd()]) }?;
         nix::unistd::setsid()?;
         (self.run)(link)
     }

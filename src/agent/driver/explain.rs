@@ -41,7 +41,7 @@ impl Driver {
         Explanation {
             state: self.state(),
             seconds: now.saturating_duration_since(self.times.state).as_secs(),
-            decided_by: if self.state() == State::Exited { Source::Process } else { self.source },
+            decided_by: self.source,
             signals: signals.map(|(signal, says)| Reading { signal, says }).into(),
             prompt_waits: self.obstacle().map(str::to_owned),
         }
@@ -51,7 +51,6 @@ impl Driver {
 impl Display for Explanation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let because = match self.decided_by {
-            Source::Process if self.state == State::Exited => "its process has ended",
             Source::Process => "its process runs and reports nothing",
             Source::Status => "the program reported it (OSC 7501)",
             Source::Hook => "the harness's hooks say so",

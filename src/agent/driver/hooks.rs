@@ -1,6 +1,5 @@
 //! Reads a harness's hooks by its profile's rules. A payload is untrusted, and may be anything.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -32,8 +31,7 @@ impl Driver {
             && self.saved.conversation.as_deref() != Some(id)
         {
             self.saved.conversation = Some(id.to_owned());
-            let transcript = text(&pointers.transcript).map(PathBuf::from);
-            self.actions.push(Action::Conversation { id: id.to_owned(), transcript });
+            self.actions.push(Action::Conversation(id.to_owned()));
         }
         let ask = |kind| Some(Ask::new(kind, text(&pointers.tool)?, field(&pointers.input)?));
         match meaning {

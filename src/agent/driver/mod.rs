@@ -13,7 +13,7 @@ mod sending;
 mod view;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -66,7 +66,6 @@ pub enum Event {
     Interrupt,
     /// The deadline has come.
     Timer,
-    Exit,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,10 +86,8 @@ pub enum Action {
     },
     /// A prompt that belongs at the front of the queue.
     Queue(String),
-    Conversation {
-        id: String,
-        transcript: Option<PathBuf>,
-    },
+    /// The harness's id for the conversation, by which it can be resumed.
+    Conversation(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -205,10 +202,6 @@ impl Driver {
 
     pub fn handle(&mut self, event: Event, screen: &dyn Screen, now: Instant) -> Vec<Action> {
         self.now = now;
-        if self.state() == State::Exited {
-            self.deadline = None;
-            return Vec::new();
-        }
         self.behind &= !matches!(event, Event::Status(_));
         if std::mem::take(&mut self.behind) {
             self.catch_up(screen);
@@ -223,7 +216,6 @@ impl Driver {
             Event::Prompt { id, text } => self.hold_prompt(id, &text),
             Event::Interrupt => self.interrupt(),
             Event::Timer => true,
-            Event::Exit => self.exit(),
         };
         if is_news {
             self.settle(screen);
@@ -346,15 +338,6 @@ impl Driver {
             turn.interrupted = true;
             self.times.interrupted = Some(self.now);
         }
-    }
-
-    fn exit(&mut self) -> bool {
-        self.close_dialog();
-        self.saved.outbox = Outbox::default();
-        self.source = Source::Process;
-        self.enter(State::Exited);
-        self.deadline = None;
-        false
     }
 
     fn press_due_key(&mut self) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::view::Composer;
 use super::{Action, Driver};
 use crate::model::State;
-use crate::model::text::visible;
+use crate::model::text::tidied;
 use crate::terminal::{Input, Key, KeyCode, Modifiers};
 
 /// A person who pressed a key this recently is still typing.
@@ -74,7 +74,7 @@ impl Outbox {
 impl Driver {
     /// Whether the driver can take the head of the queue.
     pub fn wants_prompt(&self) -> bool {
-        self.saved.outbox.prompt.is_none() && self.state() != State::Exited
+        self.saved.outbox.prompt.is_none()
     }
 
     /// Gives back a prompt of which nothing has been typed, so that another can go first.
@@ -84,7 +84,7 @@ impl Driver {
 
     pub(super) fn hold_prompt(&mut self, id: u64, text: &str) -> bool {
         // An escape in a paste could end it early, and the rest would be read as keys.
-        let text = visible(text.replace("\r\n", "\n").trim()).into_owned();
+        let text = tidied(text);
         self.saved.outbox.prompt.get_or_insert(Prompt { id, text, stage: Stage::Waiting });
         true
     }

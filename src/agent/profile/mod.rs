@@ -18,6 +18,7 @@ use super::seed::Seed;
 use super::transcript::Transcripts;
 use crate::config::sandbox::Grants;
 use crate::error::{Error, Result};
+use crate::model::text::is_named;
 use crate::model::{Autonomy, Environment};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -141,9 +142,7 @@ impl Profile {
     }
 
     pub(super) fn allows_env(&self, name: &str) -> bool {
-        self.allow_env.iter().chain(&self.login_env).any(|allowed| {
-            allowed.strip_suffix('*').map_or(allowed == name, |prefix| name.starts_with(prefix))
-        })
+        self.allow_env.iter().chain(&self.login_env).any(|allowed| is_named(allowed, name))
     }
 }
 

@@ -78,7 +78,7 @@ pub enum Meaning {
 #[serde(default, deny_unknown_fields)]
 pub struct Payload {
     pub conversation: Option<String>,
-    pub transcript: Option<String>,
+
     pub tool: Option<String>,
     pub input: Option<String>,
     pub message: Option<String>,

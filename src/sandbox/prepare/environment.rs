@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Draft, Plan};
+use crate::model::text::is_named;
 use crate::model::{Environment, SandboxKind};
 
 /// Preferences, which say nothing secret.
@@ -84,7 +85,7 @@ pub(super) fn allowed(plan: &Plan, granted: &[String]) -> Environment {
     let patterns: Vec<&str> = PREFERENCES.iter().copied().chain(asked_for).collect();
     let mut env = plan.host_env.clone();
     env.retain(|name, value| {
-        patterns.iter().any(|pattern| matches(pattern, name))
+        patterns.iter().any(|pattern| is_named(pattern, name))
             || (is_among(SOURCES, name) && !holds_credentials(value))
     });
     env
@@ -120,10 +121,6 @@ pub(super) fn complete(draft: &mut Draft) {
         // As root, tar restores owners, which takes a capability.
         draft.set("TAR_OPTIONS", "--no-same-owner");
     }
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
 }
 
 fn is_among(names: &[&str], name: &str) -> bool {

@@ -246,9 +246,7 @@ fn act(server: &Rc<Server>, session: &Rc<Session>, action: Action) {
             let prompt = agent.number(text);
             agent.queue.push_front(prompt);
         }
-        Action::Conversation { id, .. } => {
-            session.record.borrow_mut().agent.conversation = Some(id)
-        }
+        Action::Conversation(id) => session.record.borrow_mut().agent.conversation = Some(id),
     }
 }
 

@@ -11,7 +11,8 @@ use std::rc::Rc;
 use tokio::sync::Mutex;
 
 use super::router::Router;
-use super::sessions::create::{self, Made, Shared, Site};
+use super::sessions::create;
+use super::sessions::make::{self, Made, Shared, Site};
 use super::{Caller, Server, SessionCaller, remote, sessions};
 use crate::agent::Profiles;
 use crate::config::RepositoryConfig;
@@ -91,7 +92,7 @@ fn make(site: &Site, role: Role, env: Environment) -> Result<Made> {
     profile.check(&env, Autonomy::Cautious)?;
     let (cwd, kind) = (site.own.work().join(CONCIERGE_LABEL), config.sandbox.kind.confining());
     files::create_private_dir(&cwd)?;
-    let sandbox = create::confine(site, kind, &profile, &cwd, None, &env, Shared::default())?;
+    let sandbox = make::confine(site, kind, &profile, &cwd, None, &env, Shared::default())?;
     let standing = config.instructions.as_deref().unwrap_or_default();
     let launch = LaunchRecord {
         cwd,
@@ -101,7 +102,7 @@ fn make(site: &Site, role: Role, env: Environment) -> Result<Made> {
         instructions: Some(format!("{INTRODUCTION}\n\n{standing}")),
         autonomy: Autonomy::Cautious,
         sandbox_kind: kind,
-        host_env: create::without_ungranted_secrets(env, &sandbox),
+        host_env: make::without_ungranted_secrets(env, &sandbox),
         sandbox,
         extra_env: Environment::new(),
         commands: RepositoryConfig::default(),

@@ -5,7 +5,7 @@ use super::{Site, credentials};
 use crate::error::{Error, Result};
 use crate::git::PushRequest;
 use crate::github::NewPull;
-use crate::model::text::{headline, visible, visible_line};
+use crate::model::text::{headline, tidied, visible_line};
 use crate::protocol::publish::{Plan, PlanPush, PullWish, Wish};
 use crate::server::{Caller, Server, blocking, review};
 use crate::session::Session;
@@ -94,7 +94,7 @@ pub fn title(given: &str) -> Result<String> {
 
 /// Text as it will be published, with nothing in it that a person could not see.
 pub fn text(what: &str, given: &str) -> Result<String> {
-    within(what, visible(given.replace("\r\n", "\n").trim()).into_owned(), MAX_TEXT_CHARS)
+    within(what, tidied(given), MAX_TEXT_CHARS)
 }
 
 fn within(what: &str, text: String, max_chars: usize) -> Result<String> {

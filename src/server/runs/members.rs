@@ -10,7 +10,8 @@ use crate::model::{Environment, SessionName, SnapshotId};
 use crate::os::files;
 use crate::protocol::session::New;
 use crate::server::Server;
-use crate::server::sessions::create::{self, Made, Shared, Site};
+use crate::server::sessions::create;
+use crate::server::sessions::make::{self, Made, Shared, Site};
 use crate::session::Session;
 use crate::store::LaunchRecord;
 use crate::store::agent::AgentRecord;
@@ -42,7 +43,7 @@ pub async fn make_run(
         // Only a harness can be supervised, and the plain profile refuses to pretend.
         let autonomy =
             new.autonomy.unwrap_or(site.config.autonomy).max(crate::model::Autonomy::Cautious);
-        let made = create::make_workspace(site, New { autonomy: Some(autonomy), ..new }, None)?;
+        let made = make::make_workspace(site, New { autonomy: Some(autonomy), ..new }, None)?;
         Ok(Made { role: Role::Run, label, ..made })
     };
     let agent = AgentRecord { first_prompt: Some(terms.task.clone()), ..AgentRecord::default() };
@@ -91,7 +92,7 @@ pub async fn fork(
             &site.own,
             env,
         )?;
-        let mut sandbox = create::confine(
+        let mut sandbox = make::confine(
             site,
             kind,
             &launch.profile,
@@ -147,7 +148,7 @@ pub async fn step(server: &Rc<Server>, live: &Live, step: usize) -> Result<Rc<Se
             Some(Agent::Program(command)) => command.clone(),
             _ => Vec::new(),
         };
-        let mut sandbox = create::confine(
+        let mut sandbox = make::confine(
             site,
             launch.sandbox_kind,
             &profile,

@@ -19,7 +19,8 @@ use crate::protocol::workflow::{
 };
 use crate::schedule::{Due, Firing, Timetable};
 use crate::server::inbox::{self, Draft};
-use crate::server::sessions::create::{self, Made, Site};
+use crate::server::sessions::create;
+use crate::server::sessions::make::{self, Made, Site};
 use crate::server::{Caller, Server, alert, background, sessions};
 use crate::session::Session;
 use crate::store::Subject;
@@ -186,7 +187,7 @@ async fn report_failure(server: &Rc<Server>, name: &SessionName, error: &Error) 
         Ok(Made {
             role: Role::Notice,
             label: "schedule".to_owned(),
-            ..create::make_shell(site, shell)?
+            ..make::make_shell(site, shell)?
         })
     };
     let made = create::create(server, reserved.get(), None, AgentRecord::default(), make).await?;

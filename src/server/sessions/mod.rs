@@ -3,11 +3,13 @@
 mod archive;
 pub mod create;
 mod lifecycle;
+pub mod make;
 mod registry;
 
 pub use archive::put_away;
-pub use create::{Origin, new_from, shell_of};
+pub use create::new_from;
 pub use lifecycle::{adopt_all, agent_pane_ended, resume_agent, stop_all};
+pub use make::{Origin, shell_of};
 pub use registry::{PORTS_PER_LEASE, Registry};
 
 use super::router::Router;

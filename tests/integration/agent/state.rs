@@ -1,8 +1,8 @@
 //! State from ranked signals, and dialogs.
 
-use agentmux::agent::{Action, Answer, Event, TurnEnd};
+use agentmux::agent::{Action, Answer, TurnEnd};
 use agentmux::model::RequestKind;
-use agentmux::model::State::{Blocked, Exited, Idle, Starting, Unknown, Working};
+use agentmux::model::State::{Blocked, Idle, Starting, Unknown, Working};
 use serde_json::json;
 
 use super::pane::{Pane, composer, permission};
@@ -35,7 +35,7 @@ fn a_turn_is_reported_once_and_then_nothing_is_pending() {
     assert_eq!(
         pane.actions,
         [
-            Action::Conversation { id: "abc".into(), transcript: None },
+            Action::Conversation("abc".into()),
             Action::TurnStarted,
             Action::State(Working),
             Action::TurnEnded(TurnEnd { message: Some("All done.".into()), ..TurnEnd::default() }),
@@ -216,11 +216,11 @@ fn an_answer_that_was_not_taken_asks_again() {
 }
 
 #[test]
-fn a_plain_command_works_until_it_exits_unless_it_says_otherwise() {
+fn a_plain_command_works_unless_it_says_otherwise() {
     let mut pane = Pane::of("command");
     assert_eq!(pane.wait(0).draw("Go on? [y/n]").send("y").wait(60_000).state(), Working);
     assert_eq!(pane.written(), "[y] Enter");
     assert_eq!(pane.draw("").status("working").status("done").state(), Idle);
-    assert_eq!(pane.event(Event::Exit).state(), Exited);
+
     assert_eq!(pane.driver.deadline(), None);
 }

@@ -98,7 +98,12 @@ impl User {
     pub fn prepare(&self, workspace: &Workspace, strategy: Strategy) -> Result<Landing> {
         let snapshot = workspace.snapshot()?.id;
         let request = LandingRequest { snapshot, strategy, message: "Do it".into(), onto: None };
-        workspace.prepare_landing(&request, &self.env)
+        self.prepare_for(workspace, &request)
+    }
+
+    pub fn prepare_for(&self, workspace: &Workspace, request: &LandingRequest) -> Result<Landing> {
+        let merged = workspace.merged(&request.snapshot, request.onto.as_deref(), &self.env)?;
+        workspace.commit_landing(request, &merged, &self.env)
     }
 
     pub fn land(&self, workspace: &mut Workspace, strategy: Strategy) -> Result<Landing> {

@@ -154,9 +154,9 @@ fn another_branch_gets_only_the_sessions_own_changes() {
     user.agent(&workspace, "echo fix >a.txt; git commit -qam Fix");
     let prepare = |strategy| {
         let (snapshot, onto) = (workspace.snapshot().unwrap().id, Some("release".to_owned()));
-        workspace.prepare_landing(
+        user.prepare_for(
+            &workspace,
             &LandingRequest { snapshot, strategy, message: "Fix".into(), onto },
-            &user.env,
         )
     };
     assert!(prepare(Strategy::Merge).unwrap_err().message.contains("lacks commits"));
