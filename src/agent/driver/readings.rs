@@ -111,6 +111,13 @@ impl Driver {
         let says = if busy { Activity::Working } else { Activity::Idle };
         let reading = self.signals.progress.then_some(says);
         let before = std::mem::replace(&mut self.saved.readings.progress, reading);
+        // No hook will end such a turn, and the program's own word need not wait for rest.
+        let is_cut_short =
+            self.saved.turn.as_ref().is_some_and(|turn| turn.interrupted || turn.failed);
+        let has_stopped = (before, reading) == (Some(Activity::Working), Some(Activity::Idle));
+        if is_cut_short && has_stopped && self.saved.readings.hook == Some(Activity::Working) {
+            self.set_hook(Activity::Idle, false);
+        }
         self.lower_changed(before, reading)
     }
 

@@ -186,7 +186,10 @@ impl Driver {
             return;
         }
         let undrawn = self.signals.screen.composer.is_some() && !self.saved.outbox.composer_known;
-        let unsure = self.state() == State::Unknown || self.saved.outbox.leftover;
+        // Progress stops before the harness has redrawn.
+        let unsure = self.state() == State::Unknown
+            || self.saved.outbox.leftover
+            || self.saved.readings.progress.is_some();
         if (undrawn && !self.waited(self.times.state, DRAWING_PATIENCE))
             || (unsure && !self.is_still())
         {

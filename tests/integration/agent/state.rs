@@ -1,6 +1,6 @@
 //! State from ranked signals, and dialogs.
 
-use agentmux::agent::{Action, Answer, TurnEnd};
+use agentmux::agent::{Action, Answer, Event, TurnEnd};
 use agentmux::model::RequestKind;
 use agentmux::model::State::{Blocked, Idle, Starting, Unknown, Working};
 use serde_json::json;
@@ -190,6 +190,21 @@ fn a_hook_about_a_dialog_that_is_gone_does_not_block_for_ever() {
     pane.draw("╻▄▄\n┃\n╹▀▀").hook("userPromptSubmitted", json!({}));
     pane.hook("notification", json!({ "notification_type": "permission_prompt" }));
     assert_eq!(pane.wait(3000).state(), Idle);
+}
+
+#[test]
+fn progress_ends_an_interrupted_turn_at_once_but_a_prompt_waits_for_the_redrawing() {
+    let copilot = |draft: &str| format!("╻▄▄\n┃{draft}\n╹▀▀");
+    let mut pane = Pane::of("copilot");
+    pane.draw(&copilot("")).wait(2000).event(Event::Progress(true));
+    pane.hook("userPromptSubmitted", json!({})).send("next").press("Escape Escape").wait(500);
+    assert_eq!(pane.state(), Working);
+
+    pane.draw(&format!("Stopping\n{}", copilot(""))).wait(600);
+    pane.draw(&format!("Cancelled\n{}", copilot(""))).event(Event::Progress(false));
+    assert_eq!(pane.state(), Idle);
+    pane.wait(300).draw(&copilot("the prompt, put back")).wait(5000);
+    assert_eq!(pane.written(), "");
 }
 
 #[test]
