@@ -89,7 +89,7 @@ pub(super) fn adopt_orphans() -> Result<()> {
 /// Kills the warden's descendants, and the orphans that share a session with one of them.
 ///
 /// A daemon that has both lost its parent and started its own session is out of reach.
-pub(super) fn end_descendants() {
+pub(super) fn end_descendants(_init: Option<Pid>) {
     let Ok(mut system) = System::new() else { return };
     let mut tree = BTreeSet::from([getpid()]);
     loop {

@@ -122,8 +122,9 @@ impl Watch {
     /// Starts a child, waits for the end, and then kills everything that came of that child.
     pub fn over_tree(&self, start: impl FnOnce() -> Result<Pid>) -> Result<()> {
         native::adopt_orphans()?;
-        let outcome = start().and_then(|child| self.until_end_of(child));
-        native::end_descendants();
+        let child = start();
+        let outcome = child.clone().and_then(|child| self.until_end_of(child));
+        native::end_descendants(child.ok());
         outcome
     }
 

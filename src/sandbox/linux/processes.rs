@@ -2,7 +2,9 @@
 
 use std::fs;
 
+use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::{Pid, getpgrp, getpid};
 
 use crate::error::Result;
@@ -48,21 +50,27 @@ pub(in crate::sandbox) fn adopt_orphans() -> Result<()> {
 }
 
 /// Kills children until none is left. Each death makes its orphans the next children.
-pub(in crate::sandbox) fn end_descendants() {
+///
+/// Finding them takes a look at every process on the machine, and usually `init` is the only one.
+pub(in crate::sandbox) fn end_descendants(init: Option<Pid>) {
+    end_children(init.and_then(Process::find));
+    let only_look = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+    while waitid(Id::All, only_look) != Err(Errno::ECHILD) && end_children(Process::all()) {}
+}
+
+/// Ends those of these processes that are children, and says whether there were any.
+fn end_children(candidates: impl IntoIterator<Item = Process>) -> bool {
     let (warden, own_group) = (getpid(), getpgrp());
-    loop {
-        // A child's id cannot be reused before it is reaped here, so no stranger is hit.
-        let living: Vec<_> = Process::all().filter(|process| process.parent == warden).collect();
-        let mut killed = 0;
-        for child in &living {
-            if child.group != own_group {
-                let _ = killpg(child.group, Signal::SIGKILL);
-            }
-            killed += usize::from(kill(child.pid, Signal::SIGKILL).is_ok());
+    // A child's id cannot be reused before it is reaped here, so no stranger is hit.
+    let living: Vec<_> =
+        candidates.into_iter().filter(|process| process.parent == warden).collect();
+    let mut killed = 0;
+    for child in &living {
+        if child.group != own_group {
+            let _ = killpg(child.group, Signal::SIGKILL);
         }
-        // What `sudo` started in an unconfined session cannot be killed, so it is not awaited.
-        if killed == 0 || !(0..killed).all(|_| children::wait_for_any()) {
-            return;
-        }
+        killed += usize::from(kill(child.pid, Signal::SIGKILL).is_ok());
     }
+    // What `sudo` started in an unconfined session cannot be killed, so it is not awaited.
+    killed > 0 && (0..killed).all(|_| children::wait_for_any())
 }
