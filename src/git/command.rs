@@ -67,9 +67,9 @@ impl Git {
 
     /// Runs `program` in `folder` with nothing in its environment but `env`.
     pub fn program(program: &str, folder: &Path, env: &Environment) -> Self {
-        let mut command = Command::new(program);
-        let inherited = env.iter().filter(|(name, _)| !LOCATING_VARIABLES.contains(&name.as_str()));
-        command.env_clear().envs(inherited).current_dir(folder).process_group(0);
+        let mut command = crate::os::process::command_in(program, env);
+        LOCATING_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        command.current_dir(folder).process_group(0);
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_NO_REPLACE_OBJECTS", "1");
         Self { may_leave_daemons: true, ..Self::new(command) }
     }

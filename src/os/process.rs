@@ -37,6 +37,16 @@ pub fn environment() -> Environment {
         .collect()
 }
 
+/// A command for a program on the PATH of `env`, with no other variables.
+///
+/// Left to find the program itself, `Command` forks, and that costs more the more the server holds.
+pub fn command_in(program: &str, env: &Environment) -> std::process::Command {
+    let found = which::which_in(program, env.get("PATH"), "/");
+    let mut command = std::process::Command::new(found.unwrap_or_else(|_| program.into()));
+    command.env_clear().envs(env);
+    command
+}
+
 /// Has a command start in a session of its own, where it cannot open the user's terminal.
 pub fn without_terminal(command: &mut std::process::Command) {
     // SAFETY: `setsid` is safe to call between fork and exec.

@@ -1,12 +1,13 @@
 //! The git configuration of the private HOME: who commits, and no credentials or signing.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::Draft;
 use super::environment::holds_credentials;
 use crate::config::read_text;
 use crate::error::Result;
+use crate::os::process::command_in;
 
 const IDENTITY: [&str; 2] = ["user.name", "user.email"];
 const KEYS: &[&str] = &[
@@ -26,8 +27,8 @@ const KEYS: &[&str] = &[
 /// Asks git itself, so that includes and the repository's own identity count.
 pub(super) fn carry_over(draft: &mut Draft) -> Result<()> {
     let plan = draft.plan;
-    let mut command = Command::new("git");
-    command.args(["config", "--list", "--null"]).env_clear().envs(&plan.host_env);
+    let mut command = command_in("git", &plan.host_env);
+    command.args(["config", "--list", "--null"]);
     let listing = command.current_dir(&plan.repository).stdin(Stdio::null()).output();
     let listing = listing.map(|output| output.stdout).unwrap_or_default();
     let listing = String::from_utf8_lossy(&listing);
