@@ -31,9 +31,7 @@ impl Workspace {
         other.lend_snapshots(self)
     }
 
-    /// Merges a branch into this workspace, last seen as `onto`, and names the files that conflict.
-    ///
-    /// It is safe to repeat.
+    /// Merges a branch into the snapshot `onto`, and names the files that conflict. No file changes.
     pub fn merge_branch(
         &self,
         onto: &SnapshotId,
@@ -42,20 +40,28 @@ impl Workspace {
         self.borrow_snapshots(branch.fork)?;
         let _lock = self.lock()?;
         let repository = self.snapshots.open()?;
-        let commit = |id: &SnapshotId| find_commit(&repository, id);
-        let theirs = [commit(branch.base)?, commit(onto)?, commit(branch.work)?];
-        let (merged, mut conflicts) = merge_snapshots(&repository, theirs, branch.name)?;
-        // The workspace has moved on from `onto` if this is a repeat, or a person has edited it.
+        let [base, onto, work] =
+            [branch.base, onto, branch.work].map(|id| find_commit(&repository, id));
+        merge_snapshots(&repository, [base?, onto?, work?], branch.name)
+    }
+
+    /// Brings this workspace, last `seen` so, to a merge, and names the files that conflict.
+    ///
+    /// It has moved on since if this is a repeat, or a person has edited it. Both are safe.
+    pub fn write_merge(
+        &self,
+        seen: &SnapshotId,
+        merged: &SnapshotId,
+        name: &str,
+    ) -> Result<(Snapshot, Vec<String>)> {
+        let _lock = self.lock()?;
+        let repository = self.snapshots.open()?;
         let current = self.capture(&repository)?;
-        let here =
-            [commit(onto)?, repository.find_commit(current)?, repository.find_commit(merged)?];
-        let (merged, more) = merge_snapshots(&repository, here, branch.name)?;
-        self.put(&repository, current, merged)?;
-        conflicts.extend(more);
-        conflicts.sort();
-        conflicts.dedup();
-        let tree = TreeId(repository.find_commit(merged)?.tree_id().to_string());
-        Ok((Snapshot { id: id_of(merged), tree }, conflicts))
+        let [seen, merged] = [seen, merged].map(|id| find_commit(&repository, id));
+        let sides = [seen?, repository.find_commit(current)?, merged?];
+        let (written, conflicts) = merge_snapshots(&repository, sides, name)?;
+        self.put(&repository, current, find_commit(&repository, &written.id)?.id())?;
+        Ok((written, conflicts))
     }
 }
 
@@ -64,11 +70,12 @@ fn merge_snapshots(
     repository: &Repository,
     snapshots: [Commit<'_>; 3],
     name: &str,
-) -> Result<(Oid, Vec<String>)> {
+) -> Result<(Snapshot, Vec<String>)> {
     let merge = sides(&snapshots).merge_labelled(repository, [MERGED_LABEL, name])?;
     let [base, onto, work] = snapshots.map(|snapshot| head(repository, &snapshot));
     let head = merge_heads(repository, &[base?, onto?, work?], name)?;
-    Ok((commit_snapshot(repository, merge.tree, head)?, merge.conflicts))
+    let id = id_of(commit_snapshot(repository, merge.tree, head)?);
+    Ok((Snapshot { id, tree: TreeId(merge.tree.to_string()) }, merge.conflicts))
 }
 
 fn head<'a>(repository: &'a Repository, snapshot: &Commit<'_>) -> Result<Commit<'a>> {

@@ -17,7 +17,7 @@ pub use definition::{
     Workflow,
 };
 pub use engine::{
-    Cause, Choice, Decision, Ending, Event, Failure, Job, Mark, Moment, Outcome, Pause, Run,
+    Cause, Choice, Decision, Ending, Event, Failure, Job, Mark, Merge, Moment, Outcome, Pause, Run,
     RunState, Ticket, Tree, Turn,
 };
 pub use file::{Library, SCHEMA, STARTER, parse};

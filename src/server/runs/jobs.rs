@@ -1,5 +1,6 @@
 //! Does what the engine asks for. Every job can be begun again after a crash at any point in it.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use tokio::sync::watch;
@@ -12,7 +13,7 @@ use crate::git::{Branch, Snapshot};
 use crate::model::SnapshotId;
 use crate::server::{Server, blocking, processes, review};
 use crate::session::Session;
-use crate::workflow::{self, Budget, Ending, Job, Outcome, Ticket, Tree};
+use crate::workflow::{self, Budget, Ending, Job, Merge, Outcome, Ticket, Tree};
 
 /// One job under way.
 pub struct Work {
@@ -41,9 +42,7 @@ impl Work {
             Job::Check { step, before, after, conflicts } => Ok(Outcome::Checked(
                 self.unless_cancelled(self.check(step, before, after, conflicts)).await??,
             )),
-            Job::Merge { branch, base, work, onto, as_patch } => {
-                self.merge(branch, [base, work, onto], as_patch).await
-            }
+            Job::Merge(merge) => self.merge(merge).await,
             Job::Finalize { snapshot } => self.finalize(snapshot).await,
         }
     }
@@ -164,12 +163,8 @@ impl Work {
         })
     }
 
-    async fn merge(
-        &self,
-        branch: usize,
-        [base, work, onto]: [SnapshotId; 3],
-        as_patch: bool,
-    ) -> Result<Outcome> {
+    async fn merge(&self, merge: Merge) -> Result<Outcome> {
+        let Merge { branch, base, work, onto, seen, is_last, as_patch } = merge;
         let (plan, workspace) = (&self.live.plan, self.holder()?.workspace()?);
         let fork = members::lane(&self.server, &self.live, branch)?.workspace()?;
         let (name, notes) =
@@ -177,13 +172,17 @@ impl Work {
         let (snapshot, conflicts) = blocking(move || {
             if as_patch {
                 notes.set_patch(&fork.snapshots().patch(&base, &work)?)?;
-                return Ok((
-                    Snapshot { tree: workspace.snapshots().tree(&onto)?, id: onto },
-                    Vec::new(),
-                ));
+                let tree = workspace.snapshots().tree(&onto)?;
+                return Ok((Snapshot { tree, id: onto }, Vec::new()));
             }
-            workspace
-                .merge_branch(&onto, &Branch { name: &name, fork: &fork, base: &base, work: &work })
+            let branch = Branch { name: &name, fork: &fork, base: &base, work: &work };
+            let (merged, conflicts) = workspace.merge_branch(&onto, &branch)?;
+            if !is_last && conflicts.is_empty() {
+                return Ok((merged, conflicts));
+            }
+            let (written, more) = workspace.write_merge(&seen, &merged.id, &name)?;
+            let conflicts: BTreeSet<String> = conflicts.into_iter().chain(more).collect();
+            Ok((written, conflicts.into_iter().collect()))
         })
         .await?;
         review::activity(&self.server, &self.holder()?);

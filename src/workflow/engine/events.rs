@@ -74,14 +74,7 @@ pub enum Job {
         after: SnapshotId,
         conflicts: Vec<String>,
     },
-    /// Brings what `branch` did since `base` into `onto`, or only leaves it as a patch in the notes.
-    Merge {
-        branch: usize,
-        base: SnapshotId,
-        work: SnapshotId,
-        onto: SnapshotId,
-        as_patch: bool,
-    },
+    Merge(Merge),
     Finalize {
         snapshot: SnapshotId,
     },
@@ -95,9 +88,25 @@ impl Job {
             | Self::Look { step }
             | Self::Attend { step, .. }
             | Self::Check { step, .. } => Some(step),
-            Self::Open { .. } | Self::Merge { .. } | Self::Finalize { .. } => None,
+            Self::Open { .. } | Self::Merge(_) | Self::Finalize { .. } => None,
         }
     }
+}
+
+/// Brings what `branch` made of `base` into `onto`.
+///
+/// A block's merges are made among snapshots. Only the last, or one with conflicts, writes files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Merge {
+    pub branch: usize,
+    pub base: SnapshotId,
+    pub work: SnapshotId,
+    pub onto: SnapshotId,
+    /// The workspace as it was last seen.
+    pub seen: SnapshotId,
+    pub is_last: bool,
+    /// Only leaves the work as a patch in the notes.
+    pub as_patch: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! Parallel blocks: branches fork from one snapshot, and are merged in file order.
 
 use super::state::Lane;
-use super::{Cause, Choice, Doing, Engine, Job, Mark, Pause, Standing, Tree};
+use super::{Cause, Choice, Doing, Engine, Job, Mark, Merge, Pause, Standing, Tree};
 use crate::workflow::plan::Op;
 use crate::workflow::{Integrate, Join};
 
@@ -107,7 +107,10 @@ impl Engine<'_> {
         let (onto, done) = (self.run.lanes[lane].tree.snapshot.clone(), &self.run.lanes[branch]);
         let (base, work) = (done.origin.snapshot.clone(), done.tree.snapshot.clone());
         let as_patch = self.plan.forks[fork].integrate == Integrate::None;
-        self.start(lane, Job::Merge { branch, base, work, onto, as_patch });
+        let parent = self.lane(lane);
+        let seen = parent.behind_at.get_or_insert_with(|| onto.clone()).clone();
+        let is_last = parent.to_merge.is_empty();
+        self.start(lane, Job::Merge(Merge { branch, base, work, onto, seen, is_last, as_patch }));
     }
 
     pub(super) fn merged(
@@ -122,6 +125,9 @@ impl Engine<'_> {
         let has_changed = tree.files != parent.tree.files;
         parent.author = author.filter(|_| has_changed).or(parent.author);
         (parent.tree, parent.doing) = (tree, Doing::Ready);
+        if parent.to_merge.is_empty() || !conflicts.is_empty() {
+            parent.behind_at = None;
+        }
         if conflicts.is_empty() {
             if has_changed {
                 self.tell(Mark::Note, None, format!("merged {name}"));

@@ -18,7 +18,7 @@ mod tests;
 use std::time::Duration;
 
 pub use self::events::{
-    Cause, Choice, Cue, Decision, Ending, Event, Failure, Job, Mark, Moment, Outcome, Pause,
+    Cause, Choice, Cue, Decision, Ending, Event, Failure, Job, Mark, Merge, Moment, Outcome, Pause,
     Ticket, Tree, Turn,
 };
 pub(super) use self::state::{Doing, Standing};
@@ -95,7 +95,7 @@ impl Engine<'_> {
                 (lane.origin, lane.tree, lane.doing) = (tree.clone(), tree, Doing::Ready);
             }
             (Job::Check { step, .. }, Outcome::Checked(checked)) => self.checked(step, checked),
-            (Job::Merge { branch, .. }, Outcome::Merged { tree, conflicts }) => {
+            (Job::Merge(Merge { branch, .. }), Outcome::Merged { tree, conflicts }) => {
                 self.merged(lane, branch, tree, conflicts)
             }
             (Job::Finalize { .. }, Outcome::Published(what)) => {

@@ -55,6 +55,8 @@ pub struct Lane {
     pub reserved: Amounts,
     /// Finished branches that are still to be merged, in file order.
     pub to_merge: VecDeque<usize>,
+    /// What the workspace holds, while `tree` is ahead of it by some of those merges.
+    pub behind_at: Option<SnapshotId>,
     pub conflicts: Vec<String>,
     /// The step that work is on its way back to, and what it is to be told.
     pub rework: Option<(usize, Cue)>,
@@ -144,6 +146,7 @@ impl Lane {
             visit: Visit::default(),
             reserved: Amounts::default(),
             to_merge: VecDeque::new(),
+            behind_at: None,
             conflicts: Vec::new(),
             rework: None,
             owed: BTreeSet::new(),

@@ -57,7 +57,7 @@ impl Bench {
         match job {
             Job::Open { .. } => Outcome::Opened(self.tree(lane, lane == MAIN_LANE)),
             Job::Check { .. } => Outcome::Checked(Ok("fine".to_owned())),
-            Job::Merge { as_patch, .. } => {
+            Job::Merge(Merge { as_patch, .. }) => {
                 Outcome::Merged { tree: self.tree(lane, !as_patch), conflicts: Vec::new() }
             }
             Job::Finalize { .. } => Outcome::Published("pushed".to_owned()),
@@ -407,7 +407,7 @@ impl Bench {
         let ending = match (job, roll % 16) {
             _ if roll == 255 => return Outcome::Broke("disk full".to_owned()),
             (Job::Check { .. }, 0..5) => return Outcome::Checked(Err(failure)),
-            (Job::Merge { .. }, 0..5) => {
+            (Job::Merge(_), 0..5) => {
                 return Outcome::Merged { tree, conflicts: vec!["file".to_owned()] };
             }
             (Job::Turn(_) | Job::Command { .. }, 0 | 1) => Ending::Failed(failure),

@@ -54,6 +54,28 @@ left:1 | right:1) echo "$AGENTMUX_STEP" >README.md; commit "$AGENTMUX_STEP" ;;
 }
 
 #[test]
+fn a_conflict_shows_the_branches_before_it_and_those_after_it_follow() {
+    let flow = Flow::new(
+        "
+- parallel:
+    steps:
+      - { step: one, run: echo one >one }
+      - { step: two, run: echo two >README.md }
+      - { step: three, run: echo three >README.md }
+      - { step: four, run: echo four >four }
+      - { step: five, run: echo five >five }",
+        "",
+    );
+    flow.begin().expect("conflict");
+    assert_eq!(flow.exec(RUN, "ls one four; grep -c ^t README.md").stdout, "one\n2\n");
+
+    flow.run(&["decide", RUN, "shell"]).ok();
+    flow.ok(&["send-keys", "job.merge-1", "echo both >README.md; rm one; exit", "Enter"]);
+    flow.expect("done");
+    assert_eq!(flow.exec(RUN, "cat one README.md four five").stdout, "both\nfour\nfive\n");
+}
+
+#[test]
 fn the_first_branch_to_pass_wins_and_the_others_stop() {
     let marker = format!("86400.{}", std::process::id());
     let flow = Flow::new(
