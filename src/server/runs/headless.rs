@@ -188,8 +188,9 @@ impl<'a> Process<'a> {
         let exit_code = self.work.unless_cancelled(exit).await?.ok();
         let before = self.outputs.each_ref().map(|output| output.read);
         for number in 0..self.outputs.len() {
-            while self.read(number).await? {
-                self.work.unless_cancelled(async {}).await?;
+            let mut has_more = true;
+            while has_more {
+                has_more = self.work.unless_cancelled(self.read(number)).await??;
                 if self.outputs[number].read > MAX_OUTPUT_BYTES {
                     return Ok(Some(End::Flooded));
                 }
