@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify};
 
 use super::{past, start};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::text::headline;
 use crate::model::{RequestKind, SessionId, SessionName};
 use crate::protocol::inbox::Settled;
@@ -118,32 +118,35 @@ fn order(schedule: &ScheduleRecord) -> Result<StartRun> {
     Ok(serde_json::from_value(schedule.start.clone())?)
 }
 
-fn last_session(server: &Server, schedule: &ScheduleRecord) -> Option<Rc<Session>> {
-    server.sessions.find(&schedule.last?.into()).ok()
+/// Those of its runs that are still sessions, or the notice in place of the last.
+fn sessions_of(server: &Server, schedule: &ScheduleRecord) -> Vec<Rc<Session>> {
+    let own = schedule.earlier.iter().chain(&schedule.last);
+    own.filter_map(|id| server.sessions.find(&(*id).into()).ok()).collect()
 }
 
-fn is_running(server: &Server, schedule: &ScheduleRecord) -> bool {
-    let live = last_session(server, schedule).and_then(|session| server.runs.of(&session).ok());
-    live.is_some_and(|live| {
-        matches!(live.run.borrow().state(), RunState::Running | RunState::Paused)
-    })
+/// It need not be the last, since an earlier one can be resumed or sent back.
+fn run_under_way(server: &Server, schedule: &ScheduleRecord) -> Option<SessionName> {
+    let runs = sessions_of(server, schedule).into_iter();
+    let mut runs = runs.filter_map(|session| server.runs.of(&session).ok());
+    runs.find(|live| matches!(live.run.borrow().state(), RunState::Running | RunState::Paused))
+        .map(|live| live.session.name())
 }
 
 /// Why a time that is due is skipped.
 fn obstacle(server: &Server, schedule: &ScheduleRecord) -> Option<String> {
-    if is_running(server, schedule) {
-        return Some("the last run is not over".to_owned());
+    if let Some(run) = run_under_way(server, schedule) {
+        return Some(format!("{run} is not over"));
     }
-    let own = schedule.earlier.iter().chain(&schedule.last);
-    let sessions = own.filter_map(|id| server.sessions.find(&(*id).into()).ok());
-    let waiting = sessions.filter(|session| past::awaits_person(server, session)).count();
+    let sessions = sessions_of(server, schedule);
+    let waiting = sessions.iter().filter(|session| past::awaits_person(server, session)).count();
     (waiting >= MAX_WAITING_RUNS).then(|| format!("{waiting} of its runs wait for you"))
 }
 
 async fn fire(server: &Rc<Server>, name: &SessionName) -> Result<Outcome> {
     let schedule = server.runs.schedules.find(name.as_str())?;
-    if let Some(last) = last_session(server, &schedule).filter(|last| last.role() == Role::Notice) {
-        sessions::put_away(server, &last).await?;
+    if let Some(notice) = sessions_of(server, &schedule).pop_if(|last| last.role() == Role::Notice)
+    {
+        sessions::put_away(server, &notice).await?;
     }
     let now = Timestamp::now();
     let day =
@@ -309,10 +312,9 @@ pub async fn run_now(
 ) -> Result<Outcome> {
     let _starting = server.runs.schedules.starting.lock().await;
     let schedule = server.runs.schedules.find(&name)?;
-    if is_running(&server, &schedule) {
-        let last = last_session(&server, &schedule).context("its last run is gone")?.name();
-        return Err(Error::new(format!("the last run of {name}, {last}, is not over"))
-            .hint(format!("agentmux stop {last}")));
+    if let Some(run) = run_under_way(&server, &schedule) {
+        return Err(Error::new(format!("{run}, a run of {name}, is not over"))
+            .hint(format!("agentmux stop {run}")));
     }
     fire(&server, &schedule.name).await
 }

@@ -85,3 +85,16 @@ fn times_are_skipped_while_ten_runs_wait_for_a_person() {
     sleep_for_years(&flow);
     wait_for_result(&flow, "done");
 }
+
+#[test]
+fn an_earlier_run_that_was_resumed_is_not_overlapped_either() {
+    let flow = Flow::new("- { step: ship, gate: approval }", "");
+    flow.ok(&["schedule", "add", "flow", "the task", "--cron", "0 3 1 1 *"]);
+    let [first, _] = [(); 2].map(|()| {
+        let run = flow.ok(&["schedule", "run", "flow"]).trim().to_owned();
+        flow.ok(&["stop", &run]);
+        run
+    });
+    flow.ok(&["resume", &first]);
+    assert_contains(&flow.fails(&["schedule", "run", "flow"]), "is not over");
+}
