@@ -64,6 +64,11 @@ impl Error {
         self.message = format!("{attempt}: {}", self.message);
         self
     }
+
+    /// The message and then each hint, as one text.
+    pub fn with_hints(&self, separator: &str) -> String {
+        [std::slice::from_ref(&self.message), &self.hints].concat().join(separator)
+    }
 }
 
 impl Display for Error {

@@ -75,17 +75,20 @@ fn take_lock(paths: &Paths) -> Result<Option<File>> {
     Ok(Some(lock))
 }
 
-async fn open(paths: Paths, executable: std::path::PathBuf) -> Result<(Rc<Server>, UnixListener)> {
-    let opened = crate::store::Store::open(&paths)?;
-    // The token outlives a restart, so that a client never reads one server's and meets the next.
-    let token = match fs::read_to_string(paths.token()) {
-        Ok(token) if token.len() == 2 * TOKEN_BYTES => token,
+/// It outlives a restart, so that a client never reads one server's and meets the next.
+fn token(paths: &Paths) -> Result<String> {
+    match fs::read_to_string(paths.token()) {
+        Ok(token) if token.len() == 2 * TOKEN_BYTES => Ok(token),
         _ => {
             let token = os::random_hex(TOKEN_BYTES)?;
-            files::replace(&paths.token(), token.as_bytes())?;
-            token
+            files::replace(&paths.token(), token.as_bytes()).map(|()| token)
         }
-    };
+    }
+}
+
+async fn open(paths: Paths, executable: std::path::PathBuf) -> Result<(Rc<Server>, UnixListener)> {
+    let opened = crate::store::Store::open(&paths)?;
+    let token = token(&paths)?;
     let socket = paths.socket();
     let listener = os::socket::listen(&socket)
         .with_context(|| format!("cannot listen at {}", socket.display()))?;

@@ -22,12 +22,22 @@ pub struct Workflows<'a> {
 
 impl<'a> Workflows<'a> {
     pub fn new(paths: &'a Paths, cwd: &'a Path, env: &'a Environment) -> Self {
-        Self {
+        Self::within(
             paths,
             cwd,
             env,
-            checkout: git::Source::discover(cwd, env).ok().map(|source| source.root),
-        }
+            git::Source::discover(cwd, env).ok().map(|source| source.root),
+        )
+    }
+
+    /// For a caller that has asked git for the checkout already.
+    pub fn within(
+        paths: &'a Paths,
+        cwd: &'a Path,
+        env: &'a Environment,
+        checkout: Option<PathBuf>,
+    ) -> Self {
+        Self { paths, cwd, env, checkout }
     }
 
     fn library(&self) -> Library {

@@ -6,7 +6,7 @@
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Pending, Store, select_json};
+use super::{Pending, SessionRecord, Store, select_json};
 use crate::error::Result;
 use crate::model::{SessionId, words};
 use crate::workflow::PastRun;
@@ -94,7 +94,7 @@ impl Store {
     }
 
     /// An archived run's steps and branches, and then the run itself.
-    pub async fn archived_run(&self, run: SessionId) -> Result<Vec<super::SessionRecord>> {
+    pub async fn archived_run(&self, run: SessionId) -> Result<Vec<SessionRecord>> {
         let query = "SELECT record FROM sessions WHERE archived > 0
                 AND coalesce(record ->> '$.role.step.run', record ->> '$.role.lane.run') = ?1
             UNION ALL SELECT record FROM sessions WHERE archived > 0 AND id = ?1";

@@ -133,18 +133,9 @@ impl Store {
     /// A run's terms, its state if it has taken a step, and the number of its latest moment.
     pub async fn load_run(&self, session: SessionId) -> Result<Option<(Terms, Option<Run>, u64)>> {
         let load = move |connection: &mut rusqlite::Connection| {
-            let terms = select_json(
-                connection,
-                "SELECT record FROM run_terms WHERE session = ?",
-                [session.0],
-            )?
-            .pop();
-            let run = select_json(
-                connection,
-                "SELECT record FROM run_states WHERE session = ?",
-                [session.0],
-            )?
-            .pop();
+            let query = |table| format!("SELECT record FROM {table} WHERE session = ?");
+            let terms = select_json(connection, &query("run_terms"), [session.0])?.pop();
+            let run = select_json(connection, &query("run_states"), [session.0])?.pop();
             let latest = "SELECT coalesce(max(number), 0) FROM run_moments WHERE session = ?";
             let latest: i64 = connection.query_row(latest, [session.0], |row| row.get(0))?;
             Ok(terms.map(|terms| (terms, run, latest as u64)))

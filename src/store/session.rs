@@ -45,13 +45,9 @@ pub struct SessionRecord {
     pub review: ReviewRecord,
     /// Notes on lines that a person has not sent yet.
     pub notes: Vec<Note>,
-    #[serde(default)]
     pub role: Role,
-    #[serde(default)]
     pub headless: Option<Headless>,
-    #[serde(default)]
     pub publish: PublishRecord,
-    #[serde(default)]
     pub memory: MemoryRecord,
 }
 
@@ -69,7 +65,6 @@ pub struct LaunchRecord {
     /// The creating command's environment, without secrets that the session was not given.
     pub host_env: Environment,
     /// The variables that the person asked to pass in.
-    #[serde(default)]
     pub extra_env: Environment,
     pub commands: RepositoryConfig,
 }

@@ -165,15 +165,16 @@ impl Plan {
 
     /// A limit that applies afresh to each step: its own, the run's, or the default.
     pub fn limit(&self, step: usize, budget: Budget) -> u64 {
-        let set = self.step(step).budgets.get(&budget).or(self.workflow.budgets.get(&budget));
-        set.copied().or(budget.by_default()).unwrap_or(u64::MAX)
+        self.step(step).budgets.get(&budget).copied().unwrap_or(self.run_limit(budget))
+    }
+
+    fn run_limit(&self, budget: Budget) -> u64 {
+        self.workflow.budgets.get(&budget).copied().or(budget.by_default()).unwrap_or(u64::MAX)
     }
 
     /// A timeout for what is no step's doing.
     pub fn run_timeout(&self, budget: Budget) -> Duration {
-        Duration::from_secs(
-            self.workflow.budgets.get(&budget).copied().or(budget.by_default()).unwrap_or(u64::MAX),
-        )
+        Duration::from_secs(self.run_limit(budget))
     }
 
     pub fn timeout(&self, step: usize, budget: Budget) -> Duration {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Result};
+use crate::model::text::headline;
 use crate::model::words;
 
 words! {
@@ -34,7 +35,7 @@ impl Verdict {
 
     /// The ruling, and its summary if it has one.
     pub fn line(&self) -> String {
-        match self.summary.as_deref().map(|summary| crate::model::text::headline(summary, 200)) {
+        match self.summary.as_deref().map(|summary| headline(summary, 200)) {
             Some(summary) if !summary.is_empty() => format!("{}: {summary}", self.result),
             _ => self.result.to_string(),
         }

@@ -173,9 +173,7 @@ fn spawn(server: &Rc<Server>, live: &Rc<Live>, (ticket, lane, job): (Ticket, usi
         // In a task of its own, so that a panic costs only this run, which then says so.
         let outcome = match spawn_local(async move { work.perform(job).await }).await {
             Ok(Ok(outcome)) => outcome,
-            Ok(Err(error)) => {
-                Outcome::Broke([vec![error.message], error.hints].concat().join("\n"))
-            }
+            Ok(Err(error)) => Outcome::Broke(error.with_hints("\n")),
             Err(_) => Outcome::Broke("the server hit a bug; see it with: agentmux logs".to_owned()),
         };
         live.handle(Event::Finished(ticket, outcome)).ok();

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::git::Snapshots;
 use crate::model::SnapshotId;
 use crate::model::diff::{Change, FileChange, Stat};
-use crate::model::text::counted;
+use crate::model::text::{counted, headline};
 use crate::server::{blocking, review};
 use crate::workflow::{Budget, Failure, Gate, MAIN_LANE};
 
@@ -81,7 +81,7 @@ impl Work {
         .await?;
         Ok(match checked.failure {
             Some(reason) => Err(Failure::new(reason, checked.output)),
-            None => Ok(format!("`{}` passed", crate::model::text::headline(command, 80))),
+            None => Ok(format!("`{}` passed", headline(command, 80))),
         })
     }
 

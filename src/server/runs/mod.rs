@@ -4,6 +4,7 @@
 //! should be under way, [`driver`] makes it so, and the other files each do one kind of job.
 
 mod calls;
+mod decisions;
 mod driver;
 mod finalize;
 mod gates;
@@ -15,6 +16,7 @@ mod past;
 mod pauses;
 pub mod schedules;
 mod start;
+mod terms;
 mod turns;
 pub mod verbs;
 
@@ -27,9 +29,10 @@ use std::time::Instant;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify};
 
+pub use decisions::{answer, approve, files_changed, landed, reject, send_back, takes_notes};
 pub use headless::show_entry;
-pub use pauses::{answer, approve, files_changed, landed, reject, send_back, takes_notes};
-pub use start::{adopt, adopt_all, granted_environment, put_away, resume, stop, stop_all};
+pub use start::{adopt, adopt_all, put_away, resume, stop, stop_all};
+pub use terms::granted_environment;
 
 use super::router::Router;
 use super::{Caller, Server, SessionCaller};
@@ -46,7 +49,7 @@ pub fn routes(router: &mut Router<Caller>) {
         .on(past::list)
         .on(calls::follow)
         .on(calls::take_over)
-        .on(pauses::decide);
+        .on(decisions::decide);
     router.on(schedules::add).on(schedules::list).on(schedules::remove).on(schedules::run_now);
 }
 

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use tokio::sync::Notify;
 
-use super::notes;
+use super::{Live, notes};
 use crate::error::{Context, Result};
 use crate::model::SessionId;
 use crate::os::files;
@@ -72,7 +72,7 @@ pub fn awaits_person(server: &Server, session: &Session) -> bool {
         || server.inbox.has_request_of(session)
 }
 
-fn is_spent(server: &Server, live: &super::Live) -> bool {
+fn is_spent(server: &Server, live: &Live) -> bool {
     let session = &live.session;
     let is_in_use = |session: &Rc<Session>| {
         processes::is_busy(session)

@@ -1,23 +1,12 @@
-//! A run's pauses as requests in the inbox, and what settling one does.
-
-use std::rc::Rc;
+//! A run's pauses as requests in the inbox.
 
 use super::Live;
-
-use crate::error::{Context, Error, Result};
-use crate::model::{Environment, Request, RequestKind, SessionId, SnapshotId};
-use crate::protocol::inbox::{Approve, Settled};
-use crate::protocol::review::LandOptions;
-use crate::protocol::workflow::{Decide, PauseInfo};
-use crate::server::inbox::{self, Claim, Draft};
-use crate::server::{Caller, Server, alert, memory, review};
-use crate::session::Session;
-use crate::store::{Resolution, Subject};
-use crate::workflow::{Cause, Choice, Decision, Event, MAIN_LANE, Pause, Run, RunState, Ticket};
-
-pub fn settled(session: SessionId, summary: String) -> Settled {
-    Settled { session, summary, landed: false }
-}
+use crate::model::RequestKind;
+use crate::protocol::workflow::PauseInfo;
+use crate::server::inbox::{self, Draft};
+use crate::server::{Server, alert, memory};
+use crate::store::Subject;
+use crate::workflow::{Cause, Pause, Run, RunState, Ticket};
 
 pub fn is_pause(subject: &Subject) -> bool {
     matches!(subject, Subject::Pause(_))
@@ -25,53 +14,42 @@ pub fn is_pause(subject: &Subject) -> bool {
 
 /// Opens a request for each pause that lacks one, and withdraws those whose pause is over.
 pub fn match_requests(server: &Server, live: &Live, run: &Run) {
-    let session = &live.session;
-    let is_over = |subject: &Subject| {
-        is_pause(subject) && run.pauses().all(|(ticket, ..)| *subject != Subject::Pause(ticket))
-    };
-    inbox::withdraw(server, session, "the run has moved on", is_over);
-    let open = server.inbox.of(session);
-    for (ticket, _, pause) in run
-        .pauses()
-        .filter(|(ticket, ..)| open.iter().all(|open| open.subject != Subject::Pause(*ticket)))
-    {
-        let kind = match pause.cause {
-            Cause::Question => RequestKind::Question,
-            Cause::Conflict => RequestKind::Conflict,
-            Cause::BudgetExceeded => RequestKind::Budget,
-            Cause::Approval | Cause::BlockedGate | Cause::Stalled | Cause::LoopExhausted => {
-                RequestKind::Gate
-            }
-        };
-        let step =
-            pause.step.map(|step| format!(" at {}", live.plan.step(step).id)).unwrap_or_default();
-        let summary = match (run.state(), pause.step) {
-            (RunState::Failed, _) => pause.summary.clone(),
-            (_, Some(step)) if pause.cause == Cause::Approval => {
-                format!("{}: {}", live.plan.step(step).id, pause.summary)
-            }
-            _ => format!("{}{step}: {}", pause.cause, pause.summary),
-        };
-        alert::raise(server, session, "needs you", &summary);
-        let detail =
-            if pause.detail.is_empty() { pause.summary.clone() } else { pause.detail.clone() };
-        let has_changes = session.record.borrow().review.stat.files > 0;
-        let task = has_changes.then_some(live.terms.task.as_str());
-        let notes =
-            if lands(live, pause) { memory::show(server, session, task) } else { Vec::new() };
-        inbox::open_with(
-            server,
-            session,
-            Draft {
-                kind,
-                subject: Subject::Pause(ticket),
-                summary,
-                detail,
-                snapshot: pause.snapshot.clone(),
-            },
-            notes,
-        );
+    let is_over = |subject: &Subject| matches!(subject, Subject::Pause(ticket) if run.pause(*ticket).is_none());
+    inbox::withdraw(server, &live.session, "the run has moved on", is_over);
+    let open = server.inbox.of(&live.session);
+    for (ticket, _, pause) in run.pauses() {
+        if open.iter().all(|open| open.subject != Subject::Pause(ticket)) {
+            ask(server, live, ticket, pause, summary(live, run, pause));
+        }
     }
+}
+
+fn summary(live: &Live, run: &Run, Pause { cause, step, summary, .. }: &Pause) -> String {
+    match step.map(|step| &live.plan.step(step).id) {
+        _ if run.state() == RunState::Failed => summary.clone(),
+        Some(step) if *cause == Cause::Approval => format!("{step}: {summary}"),
+        Some(step) => format!("{cause} at {step}: {summary}"),
+        None => format!("{cause}: {summary}"),
+    }
+}
+
+fn ask(server: &Server, live: &Live, ticket: Ticket, pause: &Pause, summary: String) {
+    let session = &live.session;
+    alert::raise(server, session, "needs you", &summary);
+    let kind = match pause.cause {
+        Cause::Question => RequestKind::Question,
+        Cause::Conflict => RequestKind::Conflict,
+        Cause::BudgetExceeded => RequestKind::Budget,
+        Cause::Approval | Cause::BlockedGate | Cause::Stalled | Cause::LoopExhausted => {
+            RequestKind::Gate
+        }
+    };
+    let detail = if pause.detail.is_empty() { &pause.summary } else { &pause.detail }.clone();
+    let has_changes = session.record.borrow().review.stat.files > 0;
+    let task = has_changes.then_some(live.terms.task.as_str());
+    let notes = if lands(live, pause) { memory::show(server, session, task) } else { Vec::new() };
+    let (subject, snapshot) = (Subject::Pause(ticket), pause.snapshot.clone());
+    inbox::open_with(server, session, Draft { kind, subject, summary, detail, snapshot }, notes);
 }
 
 pub fn describe(server: &Server, live: &Live, run: &Run) -> Vec<PauseInfo> {
@@ -89,215 +67,9 @@ pub fn describe(server: &Server, live: &Live, run: &Run) -> Vec<PauseInfo> {
     run.pauses().filter_map(describe).collect()
 }
 
-fn find(server: &Server, session: &Session, ticket: Ticket) -> Result<(Rc<Live>, Pause)> {
-    let live = server.runs.of(session)?;
-    let pause = live
-        .run
-        .borrow()
-        .pauses()
-        .find(|(out, ..)| *out == ticket)
-        .map(|(.., pause)| pause.clone());
-    Ok((live, pause.context("the run has moved on")?))
-}
-
 /// Whether approving this pause puts the run's work on its target branch.
-fn lands(live: &Live, pause: &Pause) -> bool {
+pub fn lands(live: &Live, pause: &Pause) -> bool {
     pause.cause == Cause::Approval
         && pause.step == live.plan.final_approval()
         && live.plan.workflow.finalize.is_none()
-}
-
-/// Takes the pause's first choice.
-pub async fn approve(
-    caller: &Caller,
-    session: &Rc<Session>,
-    (ticket, request): (Ticket, &Request),
-    approve: Approve,
-    options: LandOptions,
-) -> Result<Settled> {
-    let (live, pause) = find(&caller.server, session, ticket)?;
-    let decision = Decision { choice: pause.choices[0], note: approve.note.clone(), amount: None };
-    let message = match pause.snapshot.clone().filter(|_| lands(&live, &pause)) {
-        Some(snapshot) => live.message(snapshot).await?,
-        None => None,
-    };
-    let Some(message) = message else {
-        let shown = options.memory.filter(|_| lands(&live, &pause)).unwrap_or_default();
-        memory::admit(&caller.server, session, memory::admitted_by(session, &shown)).await?;
-        return conclude(&caller.server, &live, ticket, decision, Some(approve.env)).await;
-    };
-    let note = approve.note.clone().or(Some(message));
-    // The landing itself passes the gate, in [`landed`].
-    let landed =
-        review::approve(caller, session, request, Approve { note, ..approve }, options).await?;
-    live.settle(&caller.server, Event::Tick).await?;
-    Ok(landed)
-}
-
-pub async fn reject(
-    server: &Rc<Server>,
-    session: &Rc<Session>,
-    ticket: Ticket,
-    note: String,
-) -> Result<Settled> {
-    let (live, pause) = find(server, session, ticket)?;
-    if lands(&live, &pause) && pause.on_rejection() == Choice::Reject {
-        // This adds whatever stopped a landing, and comes back through [`send_back`].
-        return review::reject(server, session, note).await;
-    }
-    conclude(
-        server,
-        &live,
-        ticket,
-        Decision { choice: pause.on_rejection(), note: Some(note), amount: None },
-        None,
-    )
-    .await
-}
-
-pub async fn decide(caller: Caller, Decide { request, decision, env }: Decide) -> Result<Settled> {
-    let server = &caller.server;
-    let claim = Claim::take(server, request).await?;
-    let Subject::Pause(ticket) = claim.open.subject else {
-        return Err(Error::new(format!("request {request} is not a run's pause"))
-            .hint("use agentmux approve or agentmux reject"));
-    };
-    let (live, pause) = find(server, &claim.session, ticket)?;
-    let is_refusal = matches!(decision.choice, Choice::Reject | Choice::Stop);
-    let outcome = if decision.choice == Choice::Reject && pause.on_rejection() == Choice::Reject {
-        reject(server, &claim.session, ticket, decision.note.unwrap_or_default()).await?
-    } else if decision.choice == Choice::Approve && lands(&live, &pause) {
-        let call = Approve { request, note: decision.note, strategy: Default::default(), env };
-        approve(
-            &caller,
-            &claim.session,
-            (ticket, &claim.open.request),
-            call,
-            LandOptions::default(),
-        )
-        .await?
-    } else {
-        conclude(server, &live, ticket, decision, Some(env)).await?
-    };
-    inbox::close(
-        server,
-        &claim.session,
-        request,
-        if is_refusal { Resolution::Rejected } else { Resolution::Approved },
-    );
-    Ok(outcome)
-}
-
-async fn conclude(
-    server: &Server,
-    live: &Live,
-    ticket: Ticket,
-    decision: Decision,
-    env: Option<Environment>,
-) -> Result<Settled> {
-    let (choice, name) = (decision.choice, live.session.name());
-    if env.is_some() {
-        live.decider.replace(env);
-    }
-    let step = live
-        .run
-        .borrow()
-        .pauses()
-        .find(|(out, ..)| *out == ticket)
-        .and_then(|(.., pause)| pause.step);
-    live.settle(server, Event::Decided(ticket, decision)).await?;
-    let summary = match (choice, step) {
-        (Choice::Stop, _) => format!("stopped {name}; go on with: agentmux resume {name}"),
-        (Choice::Reject, _) => format!("sent back; {name} goes on"),
-        (Choice::Shell, Some(step)) => {
-            let shell = super::calls::attended(server, live, step).await?;
-            let summary = format!(
-                "resolve the conflict in the shell, then leave it: agentmux attach {}",
-                shell.name()
-            );
-            return Ok(settled(shell.id, summary));
-        }
-        _ => format!("{name} goes on"),
-    };
-    Ok(settled(live.session.id, summary))
-}
-
-/// What `send` does to a run: it answers the run's question.
-pub async fn answer(server: &Rc<Server>, session: &Rc<Session>, text: String) -> Result<()> {
-    let name = session.name();
-    let question = server
-        .inbox
-        .of(session)
-        .into_iter()
-        .find(|open| open.request.kind == RequestKind::Question);
-    let Some((id, Subject::Pause(ticket))) = question.map(|open| (open.request.id, open.subject))
-    else {
-        return Err(Error::new(format!("{name} is headless, and has no question open"))
-            .hint("to talk to the agent that is working: agentmux take-over RUN"));
-    };
-    let _claim = Claim::take(server, id).await?;
-    reject(server, session, ticket, text).await?;
-    inbox::close(server, session, id, Resolution::Approved);
-    Ok(())
-}
-
-/// The pause at which a rejection would reach an agent.
-fn rejectable(live: &Live) -> Option<Ticket> {
-    let run = live.run.borrow();
-    let mut own = run.pauses().filter(|(_, lane, _)| *lane == MAIN_LANE);
-    own.find(|(.., pause)| pause.choices.contains(&Choice::Reject)).map(|(ticket, ..)| ticket)
-}
-
-/// Whether it is a run that [`send_back`] can reach an agent of.
-pub fn takes_notes(server: &Server, session: &Session) -> bool {
-    server.runs.of(session).is_ok_and(|live| {
-        let is_done = live.run.borrow().state() == RunState::Done;
-        rejectable(&live).is_some() || is_done && !live.terms.profiles.is_empty()
-    })
-}
-
-/// A person has synced, undone or reverted, so an approval that is open must show the result.
-pub async fn files_changed(server: &Server, session: &Session, now: &SnapshotId) -> Result<()> {
-    let Ok(live) = server.runs.of(session) else { return Ok(()) };
-    let is_stale = |(_, lane, pause): &(Ticket, usize, &Pause)| {
-        *lane == MAIN_LANE && pause.snapshot.as_ref().is_some_and(|shown| shown != now)
-    };
-    let Some(ticket) = live.run.borrow().pauses().find(is_stale).map(|(ticket, ..)| ticket) else {
-        return Ok(());
-    };
-    live.settle(
-        server,
-        Event::Decided(ticket, Decision { choice: Choice::Retry, note: None, amount: None }),
-    )
-    .await
-}
-
-/// Takes a note about a run's work to the last agent that changed the files.
-pub async fn send_back(server: &Server, session: &Session, note: String) -> Result<()> {
-    let live = server.runs.of(session)?;
-    let event = match rejectable(&live) {
-        Some(ticket) => Event::Decided(
-            ticket,
-            Decision { choice: Choice::Reject, note: Some(note), amount: None },
-        ),
-        None => Event::SentBack(note),
-    };
-    live.settle(server, event).await
-}
-
-/// Passes a run's last gate if the snapshot that it offers has landed, however that came about.
-pub fn landed(server: &Server, session: &Session) {
-    let (Ok(live), Ok(workspace)) = (server.runs.of(session), session.workspace()) else { return };
-    let has_landed =
-        |pause: &Pause| lands(&live, pause) && pause.snapshot.as_ref() == Some(&workspace.base);
-    let ticket =
-        live.run.borrow().pauses().find(|(.., pause)| has_landed(pause)).map(|(ticket, ..)| ticket);
-    if let Some(ticket) = ticket {
-        live.remark(None, format!("landed on {}", workspace.target.as_deref().unwrap_or_default()));
-        live.handle(Event::Decided(
-            ticket,
-            Decision { choice: Choice::Approve, note: None, amount: None },
-        ))
-        .ok();
-    }
 }

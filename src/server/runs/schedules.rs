@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify};
 
-use super::{past, start};
+use super::{decisions, past, start, terms};
 use crate::error::{Error, Result};
 use crate::model::text::headline;
 use crate::model::{RequestKind, SessionId, SessionName};
@@ -200,8 +200,7 @@ async fn report_failure(server: &Rc<Server>, name: &SessionName, error: &Error) 
     let summary = format!("its scheduled run could not start: {}", headline(&error.message, 160));
     let advice =
         format!("Approve or reject to dismiss this. Try again with: agentmux schedule run {name}");
-    let detail =
-        [vec![error.message.clone()], error.hints.clone(), vec![advice]].concat().join("\n");
+    let detail = error.clone().hint(advice).with_hints("\n");
     detail.lines().for_each(|line| session.agent_pane().print(line, false));
     alert::raise(server, &session, "failed", &summary);
     let firing = Firing {
@@ -228,7 +227,7 @@ pub fn dismiss(server: &Rc<Server>, session: &Rc<Session>) -> Settled {
     background("cannot dismiss a notice", async move {
         sessions::put_away(&server, &notice).await.map(drop)
     });
-    super::pauses::settled(session.id, "dismissed".to_owned())
+    decisions::settled(session.id, "dismissed".to_owned())
 }
 
 /// Keeps a schedule's latest result in step with its run.
@@ -253,7 +252,7 @@ pub async fn add(
     AddSchedule { cron, zone, mut run }: AddSchedule,
 ) -> Result<ScheduleInfo> {
     let timetable = Timetable::new(&cron, zone, Timestamp::now())?;
-    let terms = start::agree_terms(&server, run.clone()).await?;
+    let terms = terms::agree(&server, run.clone()).await?;
     let name = run.session.name.take();
     let schedules = &server.runs.schedules;
     let is_taken = |name: &SessionName| schedules.all.borrow().contains_key(name);

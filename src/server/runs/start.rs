@@ -6,87 +6,23 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::driver::Driver;
-use super::{Live, members, notes, past, pauses, schedules};
-use crate::agent::{Profile, redact};
-use crate::config::Config;
+use super::{Live, decisions, members, notes, past, pauses, schedules, terms};
 use crate::error::{Error, Result};
-use crate::model::{Autonomy, Environment, SandboxKind};
+use crate::model::Autonomy;
 use crate::protocol::session::Outcome;
 use crate::protocol::workflow::StartRun;
 use crate::server::{Caller, Server, blocking, inbox, processes, sessions};
 use crate::session::Session;
-use crate::session::workflows::Workflows;
 use crate::store::run::{Role, Terms};
 use crate::workflow::{Event, Gate, Plan, Run, RunState};
-
-/// The task reaches commands in a variable, and the kernel limits the size of one.
-const MAX_TASK_BYTES: usize = 100_000;
 
 pub async fn start(Caller { server, peer }: Caller, call: StartRun) -> Result<Outcome> {
     peer.progress(format!("starting {}", call.workflow));
     begin(&server, call).await
 }
 
-/// Reads the workflow, and refuses now whatever would stop it later.
-pub(super) async fn agree_terms(
-    server: &Server,
-    StartRun { workflow, session: new }: StartRun,
-) -> Result<Terms> {
-    let task = new.prompt.clone().filter(|task| !task.trim().is_empty());
-    let task = task.ok_or_else(|| Error::usage("the task is empty"))?;
-    if task.len() > MAX_TASK_BYTES || task.contains('\0') {
-        return Err(Error::usage(format!("a task must be text of at most {MAX_TASK_BYTES} bytes")));
-    }
-    let (config, paths) =
-        (Config::clone(&server.settings.reload(&server.paths)?.0), server.paths.clone());
-    blocking(move || {
-        let source = crate::git::Source::discover(&new.cwd, &new.env)?;
-        let (workflow, profiles) = Workflows::new(&paths, &new.cwd, &new.env).load(&workflow)?;
-        for profile in profiles.values().filter(|profile| !profile.is_plain()) {
-            profile.check(&new.env, Autonomy::Cautious)?;
-            if new.autonomy.unwrap_or(config.autonomy) == Autonomy::Supervised {
-                return Err(Error::new(
-                    "a workflow's steps are headless, so they cannot ask for permission",
-                )
-                .hint("use --autonomy cautious"));
-            }
-        }
-        if workflow.finalize.is_some() {
-            source
-                .required_remotes(None, &new.env)
-                .map_err(|error| error.during("the workflow ends with `finalize`"))?;
-        }
-        let env = match new.sandbox.unwrap_or(config.sandbox.kind) {
-            SandboxKind::None => new.env,
-            _ => granted_environment(&new.env, profiles.values(), &config),
-        };
-        Ok(Terms { workflow, task, profiles, env })
-    })
-    .await
-}
-
-/// An environment that is fit to be stored: it keeps no secret that none of these would be given.
-pub fn granted_environment<'a>(
-    env: &Environment,
-    profiles: impl IntoIterator<Item = &'a Profile>,
-    config: &Config,
-) -> Environment {
-    let configured = config.sandbox.repository.values().chain([&config.sandbox.grant]).cloned();
-    let grants = profiles.into_iter().map(|profile| profile.grants(env)).chain(configured);
-    let granted: Vec<String> = grants.flat_map(|grants| grants.env).collect();
-    let mut env = env.clone();
-    env.retain(|name, value| {
-        let setting = format!("{name}={value}");
-        let covers = |pattern: &String| {
-            pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
-        };
-        granted.iter().any(covers) || redact(&setting) == setting
-    });
-    env
-}
-
 pub(super) async fn begin(server: &Rc<Server>, call: StartRun) -> Result<Outcome> {
-    let terms = Arc::new(agree_terms(server, call.clone()).await?);
+    let terms = Arc::new(terms::agree(server, call.clone()).await?);
     let (session, mut remarks) = members::make_run(server, call.session, &terms).await?;
     server.store.save_terms(session.id, Arc::clone(&terms)).done().await?;
     let (root, task) = (notes::folder(&session), terms.task.clone());
@@ -95,23 +31,22 @@ pub(super) async fn begin(server: &Rc<Server>, call: StartRun) -> Result<Outcome
         .agent_pane()
         .announce("This is the run's timeline. The workflow view (prefix f) shows its steps.");
     let live = revive(server, &session, terms, None, 0);
-    let needs_tests = |gate: &Gate| matches!(gate, Gate::Tests | Gate::Approval { tests: true });
-    if session.launch.commands.test.is_none()
-        && live.plan.steps.iter().any(|placed| placed.step.gate.as_ref().is_some_and(needs_tests))
-    {
-        remarks.push("no test command was found, so the tests gates will block; set `test` in .agentmux/config.toml and run again".to_owned());
-    }
-    let uncounted = live
-        .terms
-        .profiles
-        .values()
-        .find(|profile| !profile.is_plain() && !profile.reports_usage());
-    remarks.extend(
-        uncounted.map(|profile| {
-            format!("{} reports no tokens, so no budget counts them", profile.harness)
-        }),
-    );
+    remarks.extend(warnings(&live));
     Ok(Outcome { session: session.info(), notes: remarks })
+}
+
+/// What will not work as the file says.
+fn warnings(live: &Live) -> Vec<String> {
+    let mut gates = live.plan.steps.iter().filter_map(|placed| placed.step.gate.as_ref());
+    let lacks_tests = live.session.launch.commands.test.is_none()
+        && gates.any(|gate| matches!(gate, Gate::Tests | Gate::Approval { tests: true }));
+    let untested = "no test command was found, so the tests gates will block; \
+        set `test` in .agentmux/config.toml and run again";
+    let mut profiles = live.terms.profiles.values();
+    let uncounted = profiles
+        .find(|profile| !profile.is_plain() && !profile.reports_usage())
+        .map(|profile| format!("{} reports no tokens, so no budget counts them", profile.harness));
+    lacks_tests.then(|| untested.to_owned()).into_iter().chain(uncounted).collect()
 }
 
 fn revive(
@@ -182,7 +117,7 @@ pub async fn adopt(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
         }
     }
     revive(server, session, Arc::new(terms), run, told);
-    pauses::landed(server, session);
+    decisions::landed(server, session);
     Ok(())
 }
 

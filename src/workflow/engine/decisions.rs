@@ -15,9 +15,8 @@ impl Engine<'_> {
         ticket: Ticket,
         Decision { choice, note, amount }: Decision,
     ) -> Result<()> {
-        let open = self.run.pauses().find(|(out, ..)| *out == ticket);
-        let (lane, pause) =
-            open.map(|(_, lane, pause)| (lane, pause.clone())).context("the run has moved on")?;
+        let (lane, pause) = self.run.pause(ticket).context("the run has moved on")?;
+        let pause = pause.clone();
         let note = note.filter(|note| !note.trim().is_empty());
         if !pause.choices.contains(&choice) {
             let choices: Vec<&str> = pause.choices.iter().map(|choice| choice.as_str()).collect();

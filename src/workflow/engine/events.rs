@@ -179,7 +179,6 @@ pub enum Outcome {
 pub enum Ending {
     /// With the verdict that this turn gave, or why there is none.
     Finished(Result<Verdict, String>),
-
     /// An agent crashed, or a command did not exit with 0.
     Failed(Failure),
     Silent,
@@ -246,6 +245,12 @@ pub struct Decision {
     pub note: Option<String>,
     /// How much budget to add. Without it, as much as the file gave.
     pub amount: Option<u64>,
+}
+
+impl Decision {
+    pub fn new(choice: Choice, note: Option<String>) -> Self {
+        Self { choice, note, amount: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

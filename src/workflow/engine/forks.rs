@@ -2,6 +2,7 @@
 
 use super::state::Lane;
 use super::{Cause, Choice, Doing, Engine, Job, Mark, Merge, Pause, Standing, Tree};
+use crate::model::text::headline;
 use crate::workflow::plan::Op;
 use crate::workflow::{Integrate, Join};
 
@@ -136,10 +137,7 @@ impl Engine<'_> {
         }
         self.advance(lane);
         let Some(Op::Step(resolver)) = self.run.op(self.plan, lane) else { return };
-        let summary = format!(
-            "{name} conflicts in {}",
-            crate::model::text::headline(&conflicts.join(", "), 160)
-        );
+        let summary = format!("{name} conflicts in {}", headline(&conflicts.join(", "), 160));
         let pause = self.conflict(resolver, summary).detail(conflicts.join("\n"));
         self.lane(lane).conflicts = conflicts;
         self.lane(lane).visit = Default::default();

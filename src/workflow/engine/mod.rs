@@ -27,6 +27,7 @@ pub use self::state::{Run, RunState};
 use super::plan::Op;
 use super::{MAIN_LANE, Plan};
 use crate::error::{Error, Result};
+use crate::model::text::headline;
 
 impl Run {
     /// Takes in an event that came `elapsed` after the one before it, and says what followed.
@@ -133,7 +134,7 @@ impl Engine<'_> {
 
     /// Something outside the workflow went wrong, such as git or the disk.
     fn fail(&mut self, reason: String) {
-        let summary = format!("the run failed: {}", crate::model::text::headline(&reason, 200));
+        let summary = format!("the run failed: {}", headline(&reason, 200));
         self.tell(Mark::Failed, None, &summary);
         let pause = Pause::new(Cause::Stalled, None, summary, [Choice::Retry]).detail(reason);
         self.run.hold = Some(Hold::Failed(self.ticket(), pause));

@@ -214,6 +214,11 @@ impl Run {
         ))
     }
 
+    /// The pause with this ticket and its lane, while it lasts.
+    pub fn pause(&self, ticket: Ticket) -> Option<(usize, &Pause)> {
+        self.pauses().find(|(out, ..)| *out == ticket).map(|(_, lane, pause)| (lane, pause))
+    }
+
     /// Whether a lane's turn is waiting for a person's answer.
     pub fn is_asking(&self, lane: usize) -> bool {
         self.lanes[lane].visit.question.is_some()

@@ -112,10 +112,7 @@ impl Bench {
 
     fn choose(&mut self, choice: Choice) {
         let ticket = self.run.pauses().next().unwrap().0;
-        self.send(Event::Decided(
-            ticket,
-            Decision { choice, note: Some("a note".to_owned()), amount: None },
-        ));
+        self.send(Event::Decided(ticket, Decision::new(choice, Some("a note".to_owned()))));
         self.chores();
     }
 
@@ -389,10 +386,7 @@ impl Bench {
             roll if !pauses.is_empty() && (roll < 16 || jobs.is_empty()) => {
                 let (ticket, choices) = &pauses[which as usize % pauses.len()];
                 let choice = choices[how as usize % choices.len()];
-                Event::Decided(
-                    *ticket,
-                    Decision { choice, note: Some("a note".to_owned()), amount: None },
-                )
+                Event::Decided(*ticket, Decision::new(choice, Some("a note".to_owned())))
             }
             _ if jobs.is_empty() => Event::Resume,
             _ => {
@@ -512,7 +506,7 @@ proptest! {
             let event = match (bench.jobs().pop(), first_choice) {
                 _ if bench.run.state() == RunState::Done => break,
                 (Some((ticket, lane, job)), _) => Event::Finished(ticket, bench.success(lane, &job)),
-                (_, Some((ticket, choice))) => Event::Decided(ticket, Decision { choice, note: Some("go".to_owned()), amount: None }),
+                (_, Some((ticket, choice))) => Event::Decided(ticket, Decision::new(choice, Some("go".to_owned()))),
                 _ => Event::Resume,
             };
             prop_assert!(count < 3000);

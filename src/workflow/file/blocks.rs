@@ -40,7 +40,7 @@ impl Reader<'_> {
             self.agents.insert(name.value.clone());
             let agent = self.agent(node);
             if let Err(error) = check_agent(&name.value, &agent) {
-                self.mistake(name.defined, [vec![error.message], error.hints].concat().join("; "));
+                self.mistake(name.defined, error.with_hints("; "));
             }
             workflow.agents.insert(name.value.clone(), agent);
         }
