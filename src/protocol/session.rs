@@ -90,6 +90,15 @@ pub struct SessionInfo {
     pub panes: Vec<PaneInfo>,
 }
 
+impl SessionInfo {
+    /// `stop` and `kill-server` hang up on an agent, which is no failure of its own.
+    pub fn was_stopped(&self) -> bool {
+        let run = self.run.as_ref().map(|run| run.progress.state);
+        self.exit_code == Some(128 + libc::SIGHUP)
+            || run == Some(crate::workflow::RunState::Stopped)
+    }
+}
+
 /// A session after something was done to it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Outcome {

@@ -47,6 +47,10 @@ pub struct Roster {
     /// Notes as this client last wrote them, until the server reports a change.
     newer_notes: RefCell<HashMap<SessionId, Vec<Note>>>,
     withdrawals: Vec<(SessionId, Instant)>,
+    /// Where each session and member is in [`Self::all`].
+    places: HashMap<SessionId, usize>,
+    /// The place of each heading's sessions among those of their host.
+    groups: HashMap<(HostId, Option<PathBuf>), usize>,
 }
 
 impl Roster {
@@ -98,6 +102,17 @@ impl Roster {
         self.qualified(session.id.host(), &session.name)
     }
 
+    /// As much of the end of its repository's path as tells that from the others on its host.
+    pub fn repository_name(&self, session: &SessionInfo) -> String {
+        let Some(repo) = &session.repo else { return "shells".to_owned() };
+        let on_host = self.groups.keys().filter(|(host, _)| *host == session.id.host());
+        let others: Vec<_> =
+            on_host.flat_map(|(_, other)| other).filter(|it| *it != repo).collect();
+        let mut ends = repo.ancestors().skip(1).flat_map(|above| repo.strip_prefix(above));
+        let end = ends.find(|end| !others.iter().any(|other| other.ends_with(end)));
+        end.unwrap_or(repo).display().to_string()
+    }
+
     /// Where the client was started, or a host's own folder.
     pub fn folder(&self, id: HostId) -> PathBuf {
         self.host(id).map(|host| host.place.folder.clone()).unwrap_or_default()
@@ -123,21 +138,30 @@ impl Roster {
         let rank = |id: HostId| self.hosts.iter().position(|host| host.id == id);
         self.requests.sort_by_key(|request| (request.kind, rank(request.id.host())));
         self.sessions.retain(|session| session.id.host() != host);
-        sessions.into_iter().for_each(|session| self.admit(session));
+        self.sessions.extend(sessions);
+        self.arrange();
     }
 
     /// Adds a session, unless it is known. A reply can name one before the overview does.
     pub fn admit(&mut self, session: SessionInfo) {
-        if self.session(session.id).is_none() && session.member_of.is_some() {
-            self.members.push(session);
-        } else if self.session(session.id).is_none() {
-            let rank =
-                |one: &SessionInfo| self.hosts.iter().position(|host| host.id == one.id.host());
-            let earlier = &self.sessions
-                [..self.sessions.partition_point(|other| rank(other) <= rank(&session))];
-            let last_alike = earlier.iter().rposition(|other| is_alike(other, &session));
-            self.sessions.insert(last_alike.map_or(earlier.len(), |last| last + 1), session);
+        if self.session(session.id).is_none() {
+            let is_member = session.member_of.is_some();
+            if is_member { &mut self.members } else { &mut self.sessions }.push(session);
+            self.arrange();
         }
+    }
+
+    fn arrange(&mut self) {
+        let group = |session: &SessionInfo| (session.id.host(), session.repo.clone());
+        self.groups.clear();
+        for (place, session) in self.sessions.iter().enumerate() {
+            self.groups.entry(group(session)).or_insert(place);
+        }
+        self.sessions.sort_by_cached_key(|session| {
+            let host = self.hosts.iter().position(|host| host.id == session.id.host());
+            (host, self.groups[&group(session)])
+        });
+        self.places = self.all().enumerate().map(|(place, session)| (session.id, place)).collect();
     }
 
     pub fn notes(&self, id: SessionId) -> Vec<Note> {
@@ -158,7 +182,8 @@ impl Roster {
     }
 
     pub fn session(&self, id: SessionId) -> Option<&SessionInfo> {
-        self.all().find(|session| session.id == id)
+        let place = *self.places.get(&id)?;
+        self.sessions.get(place).or_else(|| self.members.get(place - self.sessions.len()))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &SessionInfo> {
@@ -171,7 +196,7 @@ impl Roster {
     }
 
     pub fn index_of(&self, id: SessionId) -> Option<usize> {
-        self.sessions.iter().position(|session| session.id == self.listed(id))
+        self.places.get(&self.listed(id)).copied().filter(|place| *place < self.sessions.len())
     }
 
     pub fn pane(&self, id: PaneId) -> Option<&PaneInfo> {

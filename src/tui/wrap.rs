@@ -30,13 +30,12 @@ pub fn rows(text: &str, width: u16) -> Vec<Range<usize>> {
     let (mut start, mut used) = (0, 0);
     // The offset after the row's last space, and the cells up to there.
     let mut gap = None;
-    for (offset, grapheme) in text.grapheme_indices(true) {
+    for (offset, grapheme, cells) in graphemes(text) {
         if grapheme == "\n" {
             rows.push(start..offset);
             (start, used, gap) = (offset + 1, 0, None);
             continue;
         }
-        let cells = usize::from(text_width(grapheme));
         while used > 0 && used + cells > width {
             let (end, freed) = gap.take().unwrap_or((offset, used));
             rows.push(start..end);
@@ -51,6 +50,20 @@ pub fn rows(text: &str, width: u16) -> Vec<Range<usize>> {
     rows
 }
 
+/// Each one's offset, text and cells. Plain ASCII skips Unicode's rules, which are slow.
+fn graphemes(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (offset, rest) = (next, &text[next..]);
+        let (grapheme, cells) = match rest.as_bytes() {
+            [0..128] | [0..128, 0..128, ..] => (&rest[..1], 1),
+            _ => rest.graphemes(true).next().map(|first| (first, text_width(first).into()))?,
+        };
+        next += grapheme.len();
+        Some((offset, grapheme, cells))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -62,6 +75,7 @@ mod tests {
             ["one two ", "three", "", "abcdefgh", "ij"]
         );
         assert_eq!(paragraphs("漢漢漢", 5), ["漢漢", "漢"]);
+        assert_eq!(paragraphs("abe\u{301}c", 3), ["abe\u{301}", "c"]);
         assert_eq!(paragraphs("a\x1b[2J\tb", 20), ["a^[[2J    b"]);
     }
 }

@@ -116,7 +116,7 @@ impl App {
             Command::Remove => cx.link.open(dialogs::remove(session, cx)),
             Command::Stop => cx.link.open(dialogs::stop(session, cx)),
             Command::Run => cx.link.open(dialogs::run(session, cx)),
-            Command::Undo => cx.link.open(timeline::undo(session)),
+            Command::Undo => cx.link.open(timeline::undo(session, cx)),
             Command::Redo => {
                 _ = cx.link.perform(Undo { session: id.into(), to: UndoTo::Redo }, timeline::report)
             }

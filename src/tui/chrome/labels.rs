@@ -1,7 +1,5 @@
 //! The few words and glyphs by which a session is known everywhere on screen.
 
-use std::path::Path;
-
 use jiff::Timestamp;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -31,14 +29,8 @@ impl Badge {
         if let Some(request) = cx.roster.requests_of(session.id).next() {
             return Self::of_request(request.kind, theme);
         }
-        // `stop` and `kill-server` hang up on an agent, which is no failure of its own.
-        let is_stopped = session.exit_code == Some(128 + libc::SIGHUP)
-            || session
-                .run
-                .as_ref()
-                .is_some_and(|run| run.progress.state == crate::workflow::RunState::Stopped);
         let (glyph, word, style) = match session.state {
-            State::Exited if is_stopped => ("■", "stopped", theme.muted),
+            State::Exited if session.was_stopped() => ("■", "stopped", theme.muted),
             State::Working if session.run.is_some() => ("◆", "working", theme.working),
             State::Exited if session.exit_code.is_some_and(|code| code != 0) => {
                 ("✗", "failed", theme.error)
@@ -87,9 +79,9 @@ pub fn unconfined(session: &SessionInfo, theme: &Theme) -> Option<Span<'static>>
     (session.sandbox == SandboxKind::None).then(|| Span::styled("unconfined", theme.warning))
 }
 
-pub fn repository_name(repo: Option<&Path>) -> String {
-    let name = |path: &Path| path.file_name().unwrap_or(path.as_os_str()).display().to_string();
-    repo.map_or_else(|| "shells".to_owned(), name)
+/// The key that follows the prefix to reach the nth session, or else a space.
+pub fn digit(index: usize) -> char {
+    "1234567890".chars().nth(index).unwrap_or(' ')
 }
 
 pub fn is_dev_server(pane: &PaneInfo) -> bool {

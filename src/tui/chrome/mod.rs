@@ -10,9 +10,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-pub use labels::{
-    Badge, age, dev_url, is_dev_server, reach, repository_name, stale, stat, unconfined,
-};
+pub use labels::{Badge, age, dev_url, digit, is_dev_server, reach, stale, stat, unconfined};
 pub use status::{Hints, Notice, draw_notice, draw_status};
 
 use super::canvas::{Canvas, Content, Pointer, Target, below, row};

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Badge, reach, repository_name, stat};
+use super::{Badge, digit, reach, stat};
 use crate::model::SessionId;
 use crate::protocol::session::SessionInfo;
 use crate::tui::canvas::{Canvas, Target, below, row, split_left, text_width, width};
@@ -14,7 +14,7 @@ use crate::tui::roster::{HostInfo, Reach, is_alike};
 use crate::tui::views::workflow::chips;
 use crate::workflow::RunState;
 
-const STEPS_INDENT: u16 = 3;
+const STEPS_INDENT: u16 = 5;
 const STEP_ROWS: usize = 3;
 
 enum Entry<'a> {
@@ -35,7 +35,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, current: SessionId, cx: &Context) {
         canvas.rule(area, &[Span::styled(name, theme.title)], theme);
     };
     let group = |session: &SessionInfo| {
-        cx.roster.qualified(session.id.host(), repository_name(session.repo.as_deref()))
+        cx.roster.qualified(session.id.host(), cx.roster.repository_name(session))
     };
     let mut entries = Vec::new();
     for (index, session) in sessions.iter().enumerate() {
@@ -108,11 +108,10 @@ fn draw_session(
     cx: &Context,
 ) {
     let (theme, badge) = (&cx.theme, Badge::of(session, cx));
-    let number = if index < 10 { ((index + 1) % 10).to_string() } else { " ".to_owned() };
     let rest = canvas.put(
         area,
         &[
-            Span::styled(format!(" {number} "), theme.muted),
+            Span::styled(format!(" {} ", digit(index)), theme.muted),
             Span::styled(badge.glyph, badge.style),
             " ".into(),
         ],

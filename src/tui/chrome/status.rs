@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use super::{check_style, dev_url, dotted, is_dev_server, unconfined};
 use crate::error::Error;
 use crate::github::Outcome;
-use crate::model::text::compact;
+use crate::model::text::{compact, headline};
 use crate::model::{HostId, SandboxKind, State};
 use crate::protocol::session::SessionInfo;
 use crate::tui::canvas::{Canvas, Target, below, inset, width};
@@ -19,6 +19,8 @@ use crate::tui::views::{Hint, draw_rows, explain};
 use crate::tui::wrap::paragraphs;
 
 const MOST_NOTICE_ROWS: usize = 12;
+/// Cut to less than this, a warning would say nothing.
+const SHORTEST_WARNING: u16 = 12;
 
 /// What the hint line offers after the prefix, most useful first.
 const AFTER_PREFIX: [Command; 15] = [
@@ -184,7 +186,11 @@ fn draw_facts(canvas: &mut Canvas, area: Rect, session: &SessionInfo, cx: &Conte
     } else if session.state == State::Exited {
         facts.extend([Command::Resume, Command::Remove].into_iter().filter_map(offer));
     }
-    facts.extend(session.warnings.first().map(|warning| Span::styled(warning, theme.warning)));
+    if let Some(warning) = session.warnings.first() {
+        let taken = width(&dotted(facts.iter().cloned().chain([Span::default()]), theme));
+        let room = area.width.saturating_sub(taken).max(SHORTEST_WARNING);
+        facts.push(Span::styled(headline(warning, room.into()), theme.warning));
+    }
     facts.extend(
         dev_url(session, cx).filter(|_| session.panes.iter().any(is_dev_server)).map(Span::raw),
     );

@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use super::{Flow, Hint, View, draw_empty, keys_for};
 use crate::model::SessionId;
 use crate::tui::canvas::{Canvas, Content, Target, below, row, split_left};
-use crate::tui::chrome::{Badge, dotted, draw_columns, unconfined};
+use crate::tui::chrome::{Badge, digit, dotted, draw_columns, unconfined};
 use crate::tui::command::{Command, Scope};
 use crate::tui::context::Context;
 use crate::tui::link::Effect;
@@ -68,13 +68,13 @@ impl View for Grid {
                 canvas.rule(tile, &[], theme);
                 continue;
             };
-            let name = format!("{} {}", first + place + 1, cx.roster.name_of(session));
+            let name = format!("{} {}", digit(first + place), cx.roster.name_of(session));
             let style = if first + place == selected {
                 theme.title.patch(theme.accent)
             } else {
                 theme.title
             };
-            let parts = [Span::styled(name, style), Badge::of(session, cx).whole()];
+            let parts = [Span::styled(name.trim_start(), style), Badge::of(session, cx).whole()];
             let title = dotted(
                 parts
                     .into_iter()

@@ -10,7 +10,6 @@ use crate::tui::chrome::heading;
 use crate::tui::command::{Command, Scope};
 use crate::tui::context::Context;
 use crate::tui::keymap::short;
-
 use crate::tui::wrap::paragraphs;
 
 const KEYS_WIDTH: u16 = 17;
@@ -77,8 +76,8 @@ impl View for Help {
         let area = inset(heading(canvas, area, "keys", Vec::new(), theme), 1);
         let columns = (area.width / COLUMN_WIDTH).max(1);
         let width = area.width / columns;
-        let keys_width = KEYS_WIDTH.min(width / 4 + 1);
-        let lines = self.lines(keys_width - 1, width.saturating_sub(keys_width + 1), cx);
+        let keys_width = KEYS_WIDTH.min(width / 5 + 2);
+        let lines = self.lines(keys_width - 2, width.saturating_sub(keys_width + 1), cx);
         self.length = lines.len();
         let visible = self.scroller.visible(area.height.saturating_mul(columns), self.length);
         for (index, line) in lines[visible].iter().enumerate() {
@@ -90,7 +89,8 @@ impl View for Help {
                 Line::Heading(text) => _ = canvas.put(cell, &[Span::styled(text, theme.title)]),
                 Line::Keys(keys, help) => {
                     let (left, right) = split_left(cell, keys_width);
-                    canvas.put(left, &[Span::styled(keys, theme.key)]);
+                    canvas
+                        .put_right(left, &[Span::styled(keys.trim_end(), theme.key), "  ".into()]);
                     canvas.put(right, &[Span::raw(help)]);
                 }
             }

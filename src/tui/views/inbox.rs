@@ -10,7 +10,7 @@ use super::diff::DiffView;
 use super::scroller::Scroller;
 use super::transcript::TranscriptView;
 use super::verdict::{Decision, Ending, Matter, Verdict};
-use super::{Flow, Hint, View, draw_empty, draw_rows, keys_for, memory};
+use super::{Flow, Hint, View, draw_empty, draw_place, draw_rows, keys_for, memory};
 use crate::model::{Request, RequestKind, SessionId};
 use crate::terminal::Input;
 use crate::tui::canvas::{Canvas, Target, below, inset, row, split_left, text_width};
@@ -19,8 +19,6 @@ use crate::tui::command::{Command, Scope};
 use crate::tui::context::Context;
 use crate::tui::link::Effect;
 use crate::tui::wrap::paragraphs;
-
-const KIND_WIDTH: u16 = 14;
 
 pub struct Inbox {
     selected: Option<Request>,
@@ -82,13 +80,17 @@ impl Inbox {
         let name_of = |request: &Request| cx.roster.qualified(request.id.host(), &request.session);
         let names =
             requests.iter().map(|request| text_width(&name_of(request)) + 2).max().unwrap_or(0);
+        let kinds = requests.iter().map(|request| text_width(request.kind.as_str()) + 4);
+        let kinds = kinds.max().unwrap_or(0);
         for (line, index) in self.list.visible(area.height, requests.len()).enumerate() {
             let (request, whole) = (&requests[index], row(area, line));
             let badge = Badge::of_request(request.kind, theme);
             let when = stale(request.id.host(), cx)
                 .unwrap_or_else(|| Span::styled(age(request.opened), theme.muted));
-            let rest = canvas.put_right(inset(whole, 1), &[" ".into(), when]);
-            let (kind, rest) = split_left(rest, KIND_WIDTH);
+            let care = if warnings(request, cx).is_empty() { " " } else { " ! " };
+            let rest =
+                canvas.put_right(inset(whole, 1), &[Span::styled(care, theme.warning), when]);
+            let (kind, rest) = split_left(rest, kinds);
             let (name, summary) = split_left(rest, names);
             canvas.put(
                 kind,
@@ -131,6 +133,9 @@ impl Inbox {
             if request.detail.trim().is_empty() { &request.summary } else { &request.detail };
         let mut rows: Vec<Span> =
             paragraphs(text, inside.width).into_iter().map(Span::raw).collect();
+        let warnings = warnings(request, cx).iter();
+        let warnings = warnings.flat_map(|text| paragraphs(&format!("! {text}"), inside.width));
+        rows.extend(warnings.map(|row| Span::styled(row, theme.warning)));
         let notes = cx.roster.request(request.id).filter(|_| self.verdict.is_none());
         if let Some(notes) = notes.map(|open| &open.memory).filter(|notes| !notes.is_empty()) {
             rows.extend([Span::default(), Span::styled(memory::HEADING, theme.warning)]);
@@ -139,12 +144,15 @@ impl Inbox {
         }
         self.detail_rows = rows.len();
         let visible = self.detail.visible(inside.height, rows.len());
-        if visible.len() < rows.len() {
-            let place = format!(" rows {}–{} of {} ", visible.start + 1, visible.end, rows.len());
-            canvas.put_right(row(area, 0), &[Span::styled(place, theme.warning)]);
-        }
+        draw_place(canvas, row(area, 0), &visible, rows.len(), theme);
         draw_rows(canvas, inside, &rows[visible]);
     }
+}
+
+/// What bears on landing a review's changes.
+fn warnings<'a>(request: &Request, cx: &'a Context) -> &'a [String] {
+    let session = cx.roster.session(request.session_id);
+    session.filter(|_| request.kind == RequestKind::Review).map_or(&[], |it| &it.warnings)
 }
 
 impl View for Inbox {

@@ -21,6 +21,8 @@ pub mod verdict;
 pub mod welcome;
 pub mod workflow;
 
+use std::ops::Range;
+
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
@@ -122,6 +124,21 @@ pub fn draw_rows(canvas: &mut Canvas, area: Rect, rows: &[Span<'_>]) -> Rect {
         canvas.put(row(area, index), std::slice::from_ref(span));
     }
     below(area, rows.len())
+}
+
+/// Says which rows are in sight, unless all are, and returns the room to the left of that.
+fn draw_place(
+    canvas: &mut Canvas,
+    line: Rect,
+    shown: &Range<usize>,
+    all: usize,
+    theme: &Theme,
+) -> Rect {
+    if shown.len() == all {
+        return line;
+    }
+    let place = format!(" rows {}–{} of {all} ", shown.start + 1, shown.end);
+    canvas.put_right(line, &[Span::styled(place, theme.warning)])
 }
 
 /// What a view says when it has nothing to show.

@@ -1,6 +1,7 @@
 //! A list that narrows as one types: of sessions, commands, hosts, archives or checkpoints.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
@@ -17,7 +18,7 @@ use crate::protocol::review::{CheckpointInfo, Checkpoints, Undo, UndoTo};
 use crate::protocol::session::{ListArchived, Restore, SessionInfo};
 use crate::terminal::Input;
 use crate::tui::canvas::{Canvas, Target, below, row, split_left, text_width};
-use crate::tui::chrome::{Badge, age, reach, repository_name};
+use crate::tui::chrome::{Badge, age, reach};
 use crate::tui::command::{Command, Scope, TABLE};
 use crate::tui::context::Context;
 use crate::tui::link::{Effect, Pending, arrived};
@@ -34,6 +35,9 @@ struct Item {
     choose: Box<dyn Fn(&Context)>,
 }
 
+/// What a server has sent, to be made into items.
+type Reply = Box<dyn FnOnce(&Context) -> Vec<Item>>;
+
 pub struct Picker {
     title: &'static str,
     field: Field,
@@ -42,7 +46,7 @@ pub struct Picker {
     shown: Vec<usize>,
     scroller: Scroller,
     /// Items that servers have yet to send.
-    coming: Vec<Option<Pending<Vec<Item>>>>,
+    coming: Vec<Option<Pending<Reply>>>,
 }
 
 impl Picker {
@@ -61,12 +65,8 @@ impl Picker {
     pub fn sessions(cx: &Context) -> Self {
         let item = |session: &SessionInfo| {
             let id = session.id;
-            session_item(
-                session,
-                cx.roster.host_name(id.host()),
-                Badge::of(session, cx).whole(),
-                move |cx| cx.link.emit(Effect::Show(id)),
-            )
+            let show = move |cx: &Context| cx.link.emit(Effect::Show(id));
+            session_item(session, Badge::of(session, cx).whole(), show, cx)
         };
         Self::new("sessions", cx.roster.sessions.iter().map(item).collect())
     }
@@ -107,22 +107,21 @@ impl Picker {
 
     pub fn archives(cx: &Context) -> Self {
         let hosts = cx.roster.hosts.iter().filter(|host| host.reach == Reach::Up);
-        let lists = hosts.map(|host| {
-            let (name, reply) = (host.name.clone(), cx.link.to(host.id).call(ListArchived));
-            listed(reply, move |session: SessionInfo| {
+        let coming = hosts.map(|host| {
+            listed(cx.link.to(host.id).call(ListArchived), cx, |session: SessionInfo, cx| {
                 let id = session.id;
-                session_item(&session, name.as_deref(), Span::default(), move |cx| {
+                let restore = move |cx: &Context| {
                     cx.link.perform(Restore { session: id.into() }, dialogs::started);
-                })
+                };
+                session_item(&session, Span::default(), restore, cx)
             })
         });
-        let coming = lists.map(|items| Some(cx.link.spawn(items))).collect();
-        Self { coming, ..Self::new("restore", Vec::new()) }
+        Self { coming: coming.collect(), ..Self::new("restore", Vec::new()) }
     }
 
     pub fn checkpoints(session: SessionId, cx: &Context) -> Self {
         let reply = cx.link.call(Checkpoints { session: session.into() });
-        let items = listed(reply, move |checkpoint: CheckpointInfo| {
+        let items = listed(reply, cx, move |checkpoint: CheckpointInfo, _| {
             let CheckpointInfo { number, label, stat, time, current, .. } = checkpoint;
             Item {
                 name: format!("{number} {label}"),
@@ -139,16 +138,16 @@ impl Picker {
                 }),
             }
         });
-        let coming = vec![Some(cx.link.spawn(items))];
-        Self { coming, ..Self::new("return to a checkpoint", Vec::new()) }
+        Self { coming: vec![items], ..Self::new("return to a checkpoint", Vec::new()) }
     }
 
     /// Names are matched fuzzily, and come before items whose detail holds the text.
     fn filter(&mut self) {
         let needle = self.field.text().trim().to_lowercase();
         self.shown = fuzzy_matches(&needle, self.items.iter().map(|item| item.name.as_str()));
+        let named: HashSet<usize> = self.shown.iter().copied().collect();
         for (index, item) in self.items.iter().enumerate() {
-            if !self.shown.contains(&index) && item.detail.to_lowercase().contains(&needle) {
+            if !named.contains(&index) && item.detail.to_lowercase().contains(&needle) {
                 self.shown.push(index);
             }
         }
@@ -176,23 +175,25 @@ fn fuzzy_matches<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Vec<u
 }
 
 /// What a server replies, newest first.
-async fn listed<T>(
-    reply: impl Future<Output = Result<Vec<T>>>,
-    item: impl Fn(T) -> Item,
-) -> Result<Vec<Item>> {
-    Ok(reply.await?.into_iter().rev().map(item).collect())
+fn listed<T: 'static>(
+    reply: impl Future<Output = Result<Vec<T>>> + 'static,
+    cx: &Context,
+    item: impl Fn(T, &Context) -> Item + 'static,
+) -> Option<Pending<Reply>> {
+    Some(cx.link.spawn(async {
+        let all = reply.await?.into_iter().rev();
+        Ok(Box::new(move |cx: &Context| all.map(|one| item(one, cx)).collect()) as Reply)
+    }))
 }
 
 fn session_item(
     session: &SessionInfo,
-    host: Option<&str>,
     tag: Span<'static>,
     choose: impl Fn(&Context) + 'static,
+    cx: &Context,
 ) -> Item {
-    let detail = format!("{} · {}", repository_name(session.repo.as_deref()), session.profile);
-    let name =
-        host.map_or_else(|| session.name.to_string(), |host| format!("{host}:{}", session.name));
-    Item { name, detail, tag, choose: Box::new(choose) }
+    let detail = format!("{} · {}", cx.roster.repository_name(session), session.profile);
+    Item { name: cx.roster.name_of(session), detail, tag, choose: Box::new(choose) }
 }
 
 impl View for Picker {
@@ -270,7 +271,8 @@ impl View for Picker {
     fn update(&mut self, cx: &Context) -> Flow {
         for answer in self.coming.iter_mut().filter_map(arrived).collect::<Vec<_>>() {
             match answer {
-                Ok(items) => {
+                Ok(reply) => {
+                    let items = reply(cx);
                     // Added at the end, so that the cursor stays on what it was on.
                     self.shown.extend(self.items.len()..self.items.len() + items.len());
                     self.items.extend(items);

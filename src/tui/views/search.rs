@@ -74,6 +74,25 @@ impl Search {
         self.pattern.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range())
     }
 
+    /// The matches that touch one row of a text, without reading all of that text.
+    pub fn matches_on<'a>(
+        &'a self,
+        text: &'a str,
+        row: &Range<usize>,
+    ) -> impl Iterator<Item = Range<usize>> + 'a {
+        // A letter can take more bytes in its other case.
+        let reach = self.pattern.as_ref().map_or(0, |pattern| pattern.as_str().len() * 3);
+        let Range { start, end } = *row;
+        let from = text.floor_char_boundary(start.saturating_sub(reach));
+        self.matches(&text[from..text.ceil_char_boundary(end + reach)])
+            .map(move |found| from + found.start..from + found.end)
+            .filter(move |found| found.start < end && found.end > start)
+    }
+
+    pub fn starts_on(&self, text: &str, row: &Range<usize>) -> bool {
+        self.matches_on(text, row).any(|found| found.start >= row.start)
+    }
+
     /// The next row after `from` that `is_hit`, going round at the ends. It says so if there is none.
     pub fn find(
         from: usize,

@@ -4,12 +4,14 @@
 
 use super::dialogs::started;
 use super::field::Field;
+use super::keys_for;
 use super::prompt::Prompt;
 use super::question::Question;
 use crate::model::Size;
 use crate::protocol::inbox::Settled;
 use crate::protocol::review::{Fork, Revert, SyncBase, Undo, UndoTo};
 use crate::protocol::session::{New, SessionInfo};
+use crate::tui::command::Command;
 use crate::tui::context::Context;
 use crate::tui::link::Link;
 
@@ -17,18 +19,24 @@ pub fn report(settled: Settled, link: &Link) {
     link.say(settled.summary);
 }
 
-pub fn undo(session: &SessionInfo) -> Question {
-    let (id, title) = (session.id, format!("undo in {}?", session.name));
-    let text = "Its files return to how they were before the latest change. Redo brings that back.";
-    Question::new(title, text.to_owned(), "undo", move |cx| {
+pub fn undo(session: &SessionInfo, cx: &Context) -> Question {
+    let (id, title) = (session.id, format!("undo in {}?", cx.roster.name_of(session)));
+    let text = format!(
+        "Its files return to how they were before the latest change. {} brings that back.",
+        keys_for(Command::Redo, cx)
+    );
+    Question::new(title, text, "undo", move |cx| {
         cx.link.perform(Undo { session: id.into(), to: UndoTo::Previous }, report);
     })
 }
 
-pub fn revert(call: Revert) -> Question {
+pub fn revert(call: Revert, cx: &Context) -> Question {
     let what = if call.hunk.is_some() { "this hunk" } else { "this file" };
-    let text =
-        format!("The change to {} is taken out of the workspace. Undo brings it back.", call.path);
+    let text = format!(
+        "The change to {} is taken out of the workspace. {} brings it back.",
+        call.path,
+        keys_for(Command::Undo, cx)
+    );
     Question::new(format!("revert {what}?"), text, "revert", move |cx| {
         cx.link.perform(call, report);
     })

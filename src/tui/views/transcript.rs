@@ -1,5 +1,7 @@
 //! A session's conversation, in one shape for every harness. At its end it follows the agent.
 
+use std::ops::Range;
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -7,7 +9,7 @@ use ratatui::text::Span;
 use super::scroller::Scroller;
 use super::search::{Search, Step, layered};
 use super::{Flow, Hint, View, draw_empty, draw_failure, keys_for};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::text::{compact, counted};
 use crate::model::transcript::{Entry, EntryKind};
 use crate::model::{SessionId, State};
@@ -19,7 +21,7 @@ use crate::tui::command::{Command, Scope};
 use crate::tui::context::Context;
 use crate::tui::link::{Effect, Pending, arrived};
 use crate::tui::theme::Theme;
-use crate::tui::wrap::paragraphs;
+use crate::tui::wrap::{printable, rows};
 
 const MOST_ENTRIES: usize = 2000;
 const FOLDED_ROWS: usize = 4;
@@ -30,8 +32,29 @@ const GUTTER: u16 = 2;
 struct Row {
     entry: usize,
     kind: EntryKind,
-    starts_entry: bool,
-    text: String,
+    content: Content,
+}
+
+enum Content {
+    Gap,
+    /// These bytes of the entry's text.
+    Text(Range<usize>),
+    /// So many rows are left out.
+    Fold(usize),
+}
+
+impl Row {
+    fn starts_entry(&self) -> bool {
+        matches!(&self.content, Content::Text(bytes) if bytes.start == 0)
+    }
+}
+
+/// An entry whose text is as it is drawn.
+fn readable(mut entry: Entry) -> Entry {
+    if let (EntryKind::ToolCall, Some(tool)) = (entry.kind, &entry.tool) {
+        entry.text = format!("{tool}  {}", entry.text);
+    }
+    Entry { text: printable(entry.text.trim_end()), ..entry }
 }
 
 pub struct TranscriptView {
@@ -65,6 +88,26 @@ impl TranscriptView {
         }
     }
 
+    /// Only the newest entries are kept, so those on screen can come back at another index.
+    fn replace(&mut self, entries: Result<Vec<Entry>>) {
+        let top = self.rows.get(self.scroller.top).map(|row| row.entry);
+        if let (Some(top), Some(Ok(old)), Ok(new)) = (top, &self.entries, &entries) {
+            let same = new.iter().take(top + 1).rposition(|entry| Some(entry) == old.get(top));
+            let dropped = same.map_or(0, |index| top - index);
+            let gone = self.rows.drain(..self.rows.partition_point(|row| row.entry < dropped));
+            self.scroller.top -= gone.count();
+            self.rows.iter_mut().for_each(|row| row.entry -= dropped);
+        }
+        self.entries = Some(entries);
+        self.laid_out.into_iter().for_each(|width| self.lay_out(width));
+    }
+
+    fn set_expanded(&mut self, expanded: bool) {
+        if std::mem::replace(&mut self.expanded, expanded) != expanded {
+            self.laid_out.into_iter().for_each(|width| self.lay_out(width));
+        }
+    }
+
     fn lay_out(&mut self, width: u16) {
         let Some(Ok(entries)) = &self.entries else { return };
         let follows = self.scroller.is_at_end(self.rows.len());
@@ -73,25 +116,16 @@ impl TranscriptView {
         let within = self.scroller.top.saturating_sub(start(&self.rows, top));
         self.rows.clear();
         for (index, entry) in entries.iter().enumerate() {
-            let mut texts = match (entry.kind, &entry.tool) {
-                (EntryKind::ToolCall, Some(tool)) => {
-                    paragraphs(&format!("{tool}  {}", entry.text), width)
-                }
-                _ => paragraphs(&entry.text, width),
-            };
+            let make = |content| Row { entry: index, kind: entry.kind, content };
+            if index > 0 && entry.kind != EntryKind::ToolResult {
+                self.rows.push(make(Content::Gap));
+            }
+            let mut texts = rows(&entry.text, width);
             let folds =
                 !matches!(entry.kind, EntryKind::Prompt | EntryKind::Answer | EntryKind::Error);
-            if folds && !self.expanded && texts.len() > FOLDED_ROWS + 1 {
-                let hidden = texts.split_off(FOLDED_ROWS).len();
-                texts.push(format!("… {}", counted(hidden, "more row")));
-            }
-            let make =
-                |starts_entry, text| Row { entry: index, kind: entry.kind, starts_entry, text };
-            if index > 0 && entry.kind != EntryKind::ToolResult {
-                self.rows.push(make(false, String::new()));
-            }
-            self.rows
-                .extend(texts.into_iter().enumerate().map(|(line, text)| make(line == 0, text)));
+            let fold = (folds && !self.expanded && texts.len() > FOLDED_ROWS + 1)
+                .then(|| Content::Fold(texts.split_off(FOLDED_ROWS).len()));
+            self.rows.extend(texts.into_iter().map(Content::Text).chain(fold).map(make));
         }
         let kept = (start(&self.rows, top) + within).min(start(&self.rows, top + 1));
         self.scroller.top = if follows { self.rows.len() } else { kept };
@@ -100,10 +134,12 @@ impl TranscriptView {
 
     fn find(&mut self, backwards: bool, cx: &Context) {
         // A match may lie in what is folded away.
-        if let (false, Some(width)) = (std::mem::replace(&mut self.expanded, true), self.laid_out) {
-            self.lay_out(width);
-        }
-        let is_hit = |row: usize| self.search.matches(&self.rows[row].text).next().is_some();
+        self.set_expanded(true);
+        let Some(Ok(entries)) = &self.entries else { return };
+        let is_hit = |row: usize| {
+            let Row { entry, content, .. } = &self.rows[row];
+            matches!(content, Content::Text(bytes) if self.search.starts_on(&entries[*entry].text, bytes))
+        };
         let from = self.found.unwrap_or(self.scroller.top);
         self.found = Search::find(from, self.rows.len(), backwards, is_hit, cx);
         self.found.into_iter().for_each(|row| self.scroller.jump(row));
@@ -112,7 +148,7 @@ impl TranscriptView {
     fn jump_to_prompt(&mut self, backwards: bool) {
         let top = self.scroller.top;
         let starts_prompt = |index: &usize| {
-            self.rows[*index].starts_entry && self.rows[*index].kind == EntryKind::Prompt
+            self.rows[*index].starts_entry() && self.rows[*index].kind == EntryKind::Prompt
         };
         let mut prompts = (0..self.rows.len()).filter(starts_prompt);
         let found = if backwards {
@@ -153,7 +189,11 @@ impl View for TranscriptView {
         let area = self.search.draw(canvas, area, theme);
         match &self.entries {
             None => return,
-            Some(Err(error)) => return draw_failure(canvas, area, error, theme),
+            Some(Err(error)) => {
+                let screen =
+                    format!("{} scrolls back through its screen", keys_for(Command::CopyMode, cx));
+                return draw_failure(canvas, area, &Error::new(&error.message).hint(screen), theme);
+            }
             Some(Ok(entries)) if entries.is_empty() => {
                 let text = format!(
                     "Nothing has been said yet. {} sends a prompt.",
@@ -170,17 +210,26 @@ impl View for TranscriptView {
         }
         let visible = self.scroller.visible(area.height, self.rows.len());
         canvas.offsets.push((area, visible.start as i64));
+        let Some(Ok(entries)) = &self.entries else { return };
         for (line, shown) in self.rows[visible].iter().enumerate() {
             let (mark, mark_style, style) = look(shown.kind, theme);
-            let mark = Span::styled(
-                format!("{} ", if shown.starts_entry { mark } else { " " }),
-                mark_style,
-            );
-            let all = 0..shown.text.len();
-            let mut layers = vec![(all.clone(), style)];
-            layers.extend(self.search.matches(&shown.text).map(|found| (found, theme.found)));
-            let rest = canvas.put(row(inside, line), &[mark]);
-            canvas.put(rest, &layered(&shown.text, all, &layers));
+            let mark = format!("{} ", if shown.starts_entry() { mark } else { " " });
+            let rest = canvas.put(row(inside, line), &[Span::styled(mark, mark_style)]);
+            let spans = match &shown.content {
+                Content::Gap => continue,
+                Content::Fold(rows) => {
+                    vec![Span::styled(format!("… {}", counted(*rows, "more row")), style)]
+                }
+                Content::Text(bytes) => {
+                    let text = &entries[shown.entry].text;
+                    let found =
+                        self.search.matches_on(text, bytes).map(|found| (found, theme.found));
+                    let layers: Vec<_> =
+                        [(bytes.clone(), style)].into_iter().chain(found).collect();
+                    layered(text, bytes.clone(), &layers)
+                }
+            };
+            canvas.put(rest, &spans);
         }
     }
 
@@ -211,7 +260,7 @@ impl View for TranscriptView {
             (Step::Handled, _) => {}
             (_, Command::Close) => return Flow::Close,
             (_, Command::Send) => cx.link.emit(Effect::Run(command, Some(self.session))),
-            (_, Command::Expand) => (self.expanded, self.laid_out) = (!self.expanded, None),
+            (_, Command::Expand) => self.set_expanded(!self.expanded),
             (_, Command::NextHunk) => self.jump_to_prompt(false),
             (_, Command::PreviousHunk) => self.jump_to_prompt(true),
             _ => {
@@ -234,17 +283,42 @@ impl View for TranscriptView {
 
     fn update(&mut self, cx: &Context) -> Flow {
         if let Some(entries) = arrived(&mut self.pending) {
-            (self.entries, self.laid_out) = (Some(entries), None);
+            self.replace(entries);
         }
         let now = cx.roster.session(self.session).map(|session| (session.state, session.tokens));
         if self.pending.is_none() && std::mem::replace(&mut self.read_at, now) != now {
             let call = Transcript { session: self.session.into(), last: Some(MOST_ENTRIES) };
-            self.pending = Some(cx.link.fetch(call));
+            let reply = cx.link.call(call);
+            self.pending = Some(cx.link.spawn(async {
+                let entries = reply.await?.into_iter().map(readable);
+                Ok(tokio::task::spawn_blocking(|| entries.collect()).await?)
+            }));
         }
         Flow::Stay
     }
 
     fn reconnected(&mut self, _: &Context) {
         self.read_at = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answers(numbers: Range<usize>) -> Result<Vec<Entry>> {
+        let entry = |text| Entry { kind: EntryKind::Answer, time: None, tool: None, text };
+        Ok(numbers.map(|number| entry(number.to_string())).collect())
+    }
+
+    #[test]
+    fn what_is_being_read_stays_in_place_when_older_entries_drop_out() {
+        let mut view = TranscriptView::new(SessionId(1));
+        view.replace(answers(0..100));
+        view.lay_out(40);
+        view.scroller.jump(view.rows.iter().rposition(|row| row.entry == 50).unwrap());
+        view.replace(answers(10..110));
+        let top = &view.rows[view.scroller.top];
+        assert_eq!((top.entry, top.starts_entry()), (40, true));
     }
 }

@@ -82,6 +82,15 @@ fn jumps_and_searches_cross_a_huge_diff() {
     console.wait_for("+ body 391");
     console.send("/49990\r");
     console.wait_for("+ 49991");
+    console.send("/body 250\r");
+    console.wait_for("+ body 251");
+    console.send("/body 3\r");
+    console.wait_for("+ body 301");
+    console.send("N");
+    console.wait_for("+ body 400");
+    console.send("/unwritten\r");
+    console.wait_for("not found");
+    console.send("g");
     click(&console, "file110");
     console.wait_for("+ body 111");
 }
@@ -124,4 +133,14 @@ fn one_range_holds_only_what_came_since_the_diff_was_closed() {
             && screen.contains("+ late")
             && !screen.contains("early")
     });
+}
+
+#[test]
+fn a_search_fetches_the_files_on_its_way_and_reaches_into_a_long_line() {
+    let world = World::new();
+    let script =
+        r"for n in $(seq 100 400); do echo $n >file$n; done; seq 200000 | tr '\n' ' ' >file200";
+    let console = diff_of(&world, script, "301 files");
+    console.send("/199999 200000\r");
+    console.wait_for("+ 201");
 }

@@ -98,3 +98,33 @@ fn a_permission_is_approved_from_the_pane() {
     console.send("\r");
     console.wait_for("got y");
 }
+
+#[test]
+fn a_warning_shows_beside_its_review_and_is_cut_to_fit_the_status_line() {
+    let world = World::new();
+    for name in ["one", "two"] {
+        world.start(name, &format!("echo {name} >a-file-with-a-name-that-is-rather-long"));
+        world.wait(name);
+    }
+    let console = attach(&world, "one", "two also changes a-file");
+    console.prefixed("i");
+    console.wait_for("! two also changes a-file-with-a-name-that-is-rather-long");
+}
+
+#[test]
+fn a_long_transcript_is_searched_across_rows() {
+    let world = World::new();
+    let profile = "program = 'cat'\ntranscript = { format = 'claude', folder = 'chats' }";
+    world.write(world.state.join("profiles/long.toml"), profile);
+    world.ok(&["new", "-d", "-n", "one", "-p", "long"]);
+    let text = format!("{} ends $n here", "x".repeat(110));
+    let message = format!(r#"{{"id":"$n","content":"{text}","usage":{{"output_tokens":9}}}}"#);
+    let record = format!(r#"{{"type":"assistant","message":{message}}}"#).replace('"', "\\\"");
+    let script = format!("for n in $(seq 2100); do echo \"{record}\"; done");
+    world.exec("one", &format!("mkdir ~/chats; {script} >>~/chats/chat.jsonl")).ok();
+    let console = attach(&world, "one", "one · long");
+    console.prefixed("t");
+    console.wait_for("2100 here");
+    console.send("/ends 1500 here\r");
+    console.wait_for("1501 here");
+}

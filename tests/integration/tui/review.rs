@@ -134,7 +134,9 @@ fn a_failed_check_goes_back_to_the_agent_or_is_waived_with_one_key() {
         console.prefixed("a");
         console.wait_for("Enter land");
         console.send("\x18\r");
-        assert_contains(&console.wait_for("^s send to the agent"), "two are red");
+        let screen = console.wait_for("^s send to the agent");
+        assert_contains(&screen, "two are red");
+        assert_contains(&screen, "hint: ^s to send to the agent, or ^x to land anyway");
         assert!(!world.repo.join("notes").exists());
         console.send(key);
         console.wait_for(outcome);
@@ -146,7 +148,9 @@ fn a_failed_check_goes_back_to_the_agent_or_is_waived_with_one_key() {
 fn a_turn_is_undone_and_redone_and_a_session_synced_and_forked() {
     let (world, console) = in_review();
     let notes = world.workspace("one").join("notes");
-    console.prefixed("uy");
+    console.prefixed("u");
+    console.wait_for("^b U");
+    console.send("y");
     console.wait_for("is at checkpoint 0");
     assert!(!notes.exists());
     console.prefixed("U");

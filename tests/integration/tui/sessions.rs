@@ -92,3 +92,12 @@ fn a_prompt_that_cannot_start_is_kept_with_the_reason() {
     console.send(format!("{ESCAPE}s"));
     console.wait_for("· unconfined");
 }
+
+#[test]
+fn repositories_of_one_name_get_headings_that_differ() {
+    let world = World::new();
+    world.start("one", SHOW_INPUT);
+    world.ok(&["new", "-d", "-n", "two", "--init", "../fork/shop", "--", "cat"]);
+    let screen = attach(&world, "one", "ready").wait_for(" fork/shop");
+    assert!(screen.starts_with(" home/shop "), "{screen}");
+}

@@ -28,6 +28,14 @@ pub struct Line {
     pub unterminated: bool,
 }
 
+impl Line {
+    fn new(kind: Kind, old: u32, new: u32, text: String) -> Self {
+        let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        let text = if is_plain { text } else { printable(&text).replace('\n', "^J") };
+        Self { kind, old, new, text, partner: None, unterminated: false }
+    }
+}
+
 pub struct Body {
     pub path: String,
     pub lines: Vec<Line>,
@@ -40,16 +48,9 @@ impl Body {
         let mut lines: Vec<Line> = Vec::new();
         for hunk in hunks {
             let (mut old, mut new) = (hunk.old_start, hunk.new_start);
-            let make = |kind, old, new, text: &str| Line {
-                kind,
-                old,
-                new,
-                text: printable(text).replace('\n', "^J"),
-                partner: None,
-                unterminated: false,
-            };
-            lines.push(make(Kind::Heading, old, new, &hunk.heading));
-            for raw in &hunk.lines {
+            lines.reserve(hunk.lines.len() + 1);
+            lines.push(Line::new(Kind::Heading, old, new, hunk.heading));
+            for raw in hunk.lines {
                 let (kind, text) = match raw {
                     RawLine::Context(text) => (Kind::Context, text),
                     RawLine::Added(text) => (Kind::Added, text),
@@ -59,7 +60,7 @@ impl Body {
                         continue;
                     }
                 };
-                lines.push(make(kind, old, new, text));
+                lines.push(Line::new(kind, old, new, text));
                 old += u32::from(kind != Kind::Added);
                 new += u32::from(kind != Kind::Removed);
             }

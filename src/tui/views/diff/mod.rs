@@ -20,6 +20,7 @@ use source::{Document, Source};
 use super::search::Search;
 use super::verdict::{Decision, Ending, Matter, Verdict};
 use super::{Flow, Hint, View, draw_empty, draw_failure, memory, timeline};
+use crate::model::diff::Stat;
 use crate::model::text::counted;
 use crate::model::{Request, RequestKind, SessionId, SnapshotId};
 use crate::protocol::pane::Program;
@@ -163,13 +164,8 @@ impl DiffView {
             return cx.link.say("move into a hunk first");
         }
         let (from, to) = (document.changes.from.clone(), document.changes.to.clone());
-        cx.link.open(timeline::revert(Revert {
-            session: self.session.into(),
-            from,
-            to,
-            path: anchor.path,
-            hunk,
-        }));
+        let call = Revert { session: self.session.into(), from, to, path: anchor.path, hunk };
+        cx.link.open(timeline::revert(call, cx));
         // A snapshot that is held would not show the result.
         if self.held.is_some() {
             self.go_live(cx);
@@ -196,6 +192,7 @@ impl DiffView {
             cx.roster.name_of(session).into(),
             range.into(),
         ];
+        parts.extend(self.reader.is_searching().then(|| Span::styled("searching…", theme.working)));
         parts.extend((notes > 0).then(|| Span::styled(counted(notes, "note"), theme.note)));
         parts.push(Span::styled(
             match &self.held {
@@ -205,7 +202,7 @@ impl DiffView {
             },
             theme.muted,
         ));
-        let size = self.document().map(|document| paint::size(&document.changes.files));
+        let size = self.document().map(|document| Stat::of(&document.changes.files));
         parts.extend(size.map(|size| format!("{} ", counted(size.files, "file")).into()));
         let mut title = dotted(parts, theme);
         title.extend(size.into_iter().flat_map(|size| stat(size, theme)));
@@ -372,9 +369,5 @@ impl View for DiffView {
 
     fn shown_snapshot(&self) -> Option<SnapshotId> {
         self.document().map(|document| document.changes.to.clone())
-    }
-
-    fn is_busy(&self) -> bool {
-        self.reader.is_searching()
     }
 }

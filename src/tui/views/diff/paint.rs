@@ -65,7 +65,7 @@ impl Painter<'_> {
         details.extend(file.caution.as_ref().map(|caution| Span::styled(caution, theme.warning)));
         title.extend(dotted(details, theme));
         title.extend((file.added + file.removed > 0).then(|| Span::raw(" ")));
-        title.extend(stat(size(std::slice::from_ref(file)), theme));
+        title.extend(stat(Stat::of(std::slice::from_ref(file)), theme));
         canvas.rule(area, &title, theme);
     }
 
@@ -98,18 +98,10 @@ impl Painter<'_> {
         layers.extend(
             marks.iter().flat_map(|marks| &marks.changed).map(|range| (range.clone(), word_style)),
         );
-        let found =
-            self.search.matches(&line.text).take_while(|found| found.start < piece.bytes.end);
-        layers.extend(
-            found.filter(|found| found.end > piece.bytes.start).map(|found| (found, theme.found)),
-        );
+        let found = self.search.matches_on(&line.text, &piece.bytes);
+        layers.extend(found.map(|found| (found, theme.found)));
         canvas.put(rest, &layered(&line.text, piece.bytes.clone(), &layers));
     }
-}
-
-pub fn size(files: &[FileChange]) -> Stat {
-    let sum = |count: fn(&FileChange) -> usize| files.iter().map(count).sum();
-    Stat { files: files.len(), added: sum(|file| file.added), removed: sum(|file| file.removed) }
 }
 
 pub fn file_list(
@@ -125,7 +117,7 @@ pub fn file_list(
         let whole = row(area, index - first);
         let care = Span::styled(if file.caution.is_some() { "! " } else { "  " }, theme.warning);
         let rest = canvas.put(inset(whole, 1), &[letter(file, theme), care]);
-        let rest = canvas.put_right(rest, &stat(size(std::slice::from_ref(file)), theme));
+        let rest = canvas.put_right(rest, &stat(Stat::of(std::slice::from_ref(file)), theme));
         let path = tail(&file.path, rest.width.saturating_sub(1));
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         canvas.put(rest, &[Span::styled(folder, theme.muted), name.into()]);

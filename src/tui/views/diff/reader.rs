@@ -9,7 +9,7 @@ use super::body::{Body, Kind, Line};
 use super::marks::BLOCK_LINES;
 use super::paint::{Painter, file_list};
 use super::sheet::{Anchor, Content, Shape, Sheet};
-use super::source::{News, Source};
+use super::source::{Document, News, Source};
 use crate::model::Note;
 use crate::tui::canvas::{Canvas, Target, row, split_left};
 use crate::tui::chrome::draw_columns;
@@ -30,8 +30,14 @@ pub struct Reader {
     scroller: Scroller,
     side_by_side: bool,
     files_toggled: bool,
-    /// A search, perhaps backwards, that waits for the rest of the files.
-    awaited_search: Option<bool>,
+    awaited_search: Option<AwaitedSearch>,
+}
+
+/// A search that has come to a file whose lines are not here yet. Any move gives it up.
+#[derive(Clone, Copy)]
+struct AwaitedSearch {
+    backwards: bool,
+    file: usize,
 }
 
 impl Reader {
@@ -68,10 +74,10 @@ impl Reader {
     }
 
     /// Lays the document out again, keeping the cursor's place in it and on the screen.
-    fn lay_out(&mut self, anchor: Option<Anchor>, shape: Shape) {
+    fn lay_out(&mut self, anchor: Option<Anchor>, change: impl FnOnce(&mut Sheet, &Document)) {
         let Some(document) = &self.source.document else { return };
         let on_screen = self.scroller.place().saturating_sub(self.scroller.top);
-        self.sheet = Sheet::new(document, shape);
+        change(&mut self.sheet, document);
         let cursor = anchor.map_or(0, |anchor| self.sheet.find(&anchor, document));
         (self.scroller.cursor, self.scroller.top) =
             (Some(cursor), cursor.saturating_sub(on_screen));
@@ -80,56 +86,65 @@ impl Reader {
     pub fn update(&mut self, cx: &Context) {
         let (anchor, was_at_end) =
             (self.anchor(), self.scroller.place() + 1 == self.sheet.rows.len());
-        let news = self.source.update();
-        if !matches!(news, News::Nothing) {
-            self.lay_out(anchor, self.sheet.shape.clone());
-        }
-        let Some(document) = &self.source.document else { return };
-        match news {
-            News::MoreLines if was_at_end => {
-                self.scroller.jump(self.sheet.rows.len().saturating_sub(1))
+        match self.source.update() {
+            News::Nothing => {}
+            News::MoreLines(files) => {
+                self.lay_out(anchor, |sheet, document| sheet.renew(&files, document));
+                if was_at_end {
+                    self.scroller.jump(self.sheet.rows.len().saturating_sub(1));
+                }
             }
-            News::Replaced(Some((path, line))) => {
-                document
-                    .file(&path)
-                    .into_iter()
-                    .for_each(|file| self.scroller.jump(self.sheet.row_of(file, line)));
+            News::Replaced(edit) => {
+                self.lay_out(anchor, |sheet, document| {
+                    *sheet = Sheet::new(document, sheet.shape.clone());
+                });
+                if let Some(((path, line), document)) = edit.zip(self.source.document.as_ref())
+                    && let Some(file) = document.file(&path)
+                {
+                    self.scroller.jump(self.sheet.row_of(file, line));
+                }
+                if let Some(awaited) = self.awaited_search.take() {
+                    self.find(self.scroller.place(), awaited.backwards, cx);
+                }
             }
-            _ => {}
         }
-        if let Some(backwards) = self.awaited_search.take() {
-            self.find(backwards, cx);
+        if let Some(AwaitedSearch { backwards, file }) = self.awaited_search.take() {
+            let before = self.sheet.start_of(file) + self.sheet.rows.len() - 1;
+            self.find(
+                if backwards { self.sheet.start_of(file + 1) } else { before },
+                backwards,
+                cx,
+            );
         }
     }
 
-    fn find(&mut self, backwards: bool, cx: &Context) {
+    /// Goes to the next match past a row, fetching only the files on the way to it.
+    fn find(&mut self, from: usize, backwards: bool, cx: &Context) {
         let Some(document) = &self.source.document else { return };
-        if !document.is_complete() {
-            self.awaited_search = Some(backwards);
-            return self.source.fill(0, 0..document.bodies.len());
-        }
-        let is_hit = |row: usize| {
-            let row = &self.sheet.rows[row];
-            match (&row.content, &document.bodies[row.file]) {
-                (Content::File, Some(body)) => self.search.matches(&body.path).next().is_some(),
-                (Content::Code(pieces), Some(body)) => pieces.iter().flatten().any(|piece| {
-                    let mut matches = self.search.matches(&body.lines[piece.line].text);
-                    matches.any(|found| piece.bytes.contains(&found.start))
-                }),
-                _ => false,
-            }
+        let (rows, search) = (&self.sheet.rows, &self.search);
+        let stops = |row: usize| match (&rows[row].content, &document.bodies[rows[row].file]) {
+            (_, None) => true,
+            (Content::File, Some(body)) => search.matches(&body.path).next().is_some(),
+            (Content::Code(pieces), Some(body)) => (pieces.iter().flatten())
+                .any(|piece| search.starts_on(&body.lines[piece.line].text, &piece.bytes)),
+            _ => false,
         };
-        let found =
-            Search::find(self.scroller.place(), self.sheet.rows.len(), backwards, is_hit, cx);
-        found.into_iter().for_each(|row| self.scroller.jump(row));
+        let Some(row) = Search::find(from, rows.len(), backwards, stops, cx) else { return };
+        let file = rows[row].file;
+        if document.bodies[file].is_some() {
+            return self.scroller.jump(row);
+        }
+        self.awaited_search = Some(AwaitedSearch { backwards, file });
+        self.source.fill(file, if backwards { 0..file + 1 } else { file..document.bodies.len() });
     }
 
     /// Says whether the command was one of reading.
     pub fn command(&mut self, command: Command, cx: &Context) -> bool {
         let starts_hunk = |content: &Content| matches!(content, Content::Hunk(_));
         let starts_file = |content: &Content| matches!(content, Content::File);
+        self.awaited_search = None;
         match (self.search.command(command), command) {
-            (Step::Find { backwards }, _) => self.find(backwards, cx),
+            (Step::Find { backwards }, _) => self.find(self.scroller.place(), backwards, cx),
             (Step::Handled, _) => {}
             (_, Command::NextHunk) => self.jump(false, starts_hunk),
             (_, Command::PreviousHunk) => self.jump(true, starts_hunk),
@@ -160,6 +175,7 @@ impl Reader {
     }
 
     pub fn click(&mut self, target: Target) {
+        self.awaited_search = None;
         match target {
             Target::Item(file) => self.scroller.jump(self.sheet.start_of(file)),
             Target::Row(row) => self.scroller.cursor = Some(row),
@@ -168,6 +184,7 @@ impl Reader {
     }
 
     pub fn scroll(&mut self, rows: isize) {
+        self.awaited_search = None;
         self.scroller.page(rows, self.sheet.rows.len());
     }
 
@@ -181,7 +198,7 @@ impl Reader {
         let (margin, text) = split_left(rest, 1);
         let shape = Shape { width: text.width, side_by_side: self.side_by_side, notes };
         if shape != self.sheet.shape {
-            self.lay_out(self.anchor(), shape);
+            self.lay_out(self.anchor(), |sheet, document| *sheet = Sheet::new(document, shape));
         }
         let Some(document) = &self.source.document else { return };
         let visible = self.scroller.visible(text.height, self.sheet.rows.len());

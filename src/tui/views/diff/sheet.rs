@@ -75,20 +75,31 @@ pub struct Sheet {
 impl Sheet {
     pub fn new(document: &Document, shape: Shape) -> Self {
         let mut sheet = Self { shape, rows: Vec::new() };
-        for (index, (file, body)) in document.changes.files.iter().zip(&document.bodies).enumerate()
-        {
-            if let Some(&Row { file, key, .. }) = sheet.rows.last() {
-                sheet.rows.push(Row { file, key, content: Content::Gap });
-            }
-            sheet.push(index, FILE_START, Content::File);
-            for remark in remarks(file, body.as_deref()) {
-                for text in paragraphs(&remark, sheet.shape.width.saturating_sub(2)) {
-                    sheet.push(index, FILE_START, Content::Remark(text));
-                }
-            }
-            body.iter().for_each(|body| sheet.add_lines(index, body));
-        }
+        (0..document.bodies.len()).for_each(|file| sheet.add_file(file, document));
         sheet
+    }
+
+    /// Lays out only these files again, which must be in order.
+    pub fn renew(&mut self, files: &[usize], document: &Document) {
+        for run in files.chunk_by(|one, next| one + 1 == *next) {
+            let mut part = Self { shape: self.shape.clone(), rows: Vec::new() };
+            run.iter().for_each(|file| part.add_file(*file, document));
+            self.rows.splice(self.start_of(run[0])..self.start_of(run[0] + run.len()), part.rows);
+        }
+    }
+
+    fn add_file(&mut self, file: usize, document: &Document) {
+        let body = document.bodies[file].as_deref();
+        self.push(file, FILE_START, Content::File);
+        for remark in remarks(&document.changes.files[file], body) {
+            for text in paragraphs(&remark, self.shape.width.saturating_sub(2)) {
+                self.push(file, FILE_START, Content::Remark(text));
+            }
+        }
+        body.into_iter().for_each(|body| self.add_lines(file, body));
+        if file + 1 < document.bodies.len() {
+            self.push(file, self.rows.last().map_or(FILE_START, |row| row.key), Content::Gap);
+        }
     }
 
     fn push(&mut self, file: usize, key: Key, content: Content) {

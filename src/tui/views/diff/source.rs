@@ -6,6 +6,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use tokio::task::spawn_blocking;
+
 use super::body::Body;
 use super::marks;
 use crate::error::{Error, Result};
@@ -27,10 +29,6 @@ pub struct Document {
 impl Document {
     pub fn file(&self, path: &str) -> Option<usize> {
         self.changes.files.iter().position(|file| file.path == path)
-    }
-
-    pub fn is_complete(&self) -> bool {
-        self.bodies.iter().all(Option::is_some)
     }
 
     /// The first of `wanted` that are not here yet, as many as make one call.
@@ -55,7 +53,8 @@ pub type Edit = (String, u32);
 /// What has changed since the last look at a [`Source`].
 pub enum News {
     Nothing,
-    MoreLines,
+    /// These files, in order, have their lines now.
+    MoreLines(Vec<usize>),
     Replaced(Option<Edit>),
 }
 
@@ -139,8 +138,7 @@ impl Source {
         if self.marking.is_none() && !blocks.is_empty() {
             let work =
                 move || blocks.iter().for_each(|(body, block)| marks::work_out(body, *block));
-            self.marking =
-                Some(self.link.spawn(async { Ok(tokio::task::spawn_blocking(work).await?) }));
+            self.marking = Some(self.link.spawn(async { Ok(spawn_blocking(work).await?) }));
         }
     }
 
@@ -168,10 +166,12 @@ impl Source {
         else {
             return Ok(News::Nothing);
         };
+        let mut files: Vec<usize> = bodies.iter().map(|(index, _)| *index).collect();
+        files.sort_unstable();
         for (index, body) in bodies {
             document.bodies[index] = Some(Arc::new(body));
         }
-        Ok(News::MoreLines)
+        Ok(News::MoreLines(files))
     }
 }
 
@@ -193,7 +193,7 @@ fn fetch(
     async move {
         let bodies =
             paths.into_iter().zip(reply.await?).map(|(path, hunks)| Body::new(path, hunks));
-        Ok(batch.into_iter().zip(bodies).collect())
+        Ok(spawn_blocking(|| batch.into_iter().zip(bodies).collect()).await?)
     }
 }
 

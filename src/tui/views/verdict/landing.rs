@@ -8,7 +8,7 @@ use crate::model::diff::Strategy;
 use crate::model::text::counted;
 use crate::model::{SessionId, SnapshotId};
 use crate::protocol::review::{LandOptions, LandingPreview, Preview};
-use crate::tui::command::Command;
+use crate::tui::command::{Command, Scope};
 use crate::tui::context::Context;
 use crate::tui::link::{Pending, arrived};
 use crate::tui::theme::Theme;
@@ -69,10 +69,18 @@ impl Landing {
         Ok(Some(&self.preview.insert(preview).message))
     }
 
-    pub fn failed(&mut self, error: &Error) {
+    /// Gives the error back, with keys for the ways on in place of the commands that it names.
+    pub fn failed(&mut self, mut error: Error, cx: &Context) -> Error {
         self.setback = Some(error.kind);
         self.passphrase = (error.kind == ErrorKind::NeedsPassphrase).then(Field::secret);
         self.skip_checks &= self.passphrase.is_some();
+        if self.can_send_back() {
+            let keys = self.ways_on().filter_map(|(command, label)| {
+                Some(format!("{} to {label}", cx.settings.keymap.hint(Scope::Typing, command)?))
+            });
+            error.hints = vec![keys.collect::<Vec<_>>().join(", or ")];
+        }
+        error
     }
 
     pub fn can_send_back(&self) -> bool {
@@ -91,15 +99,14 @@ impl Landing {
         LandOptions { skip_checks: self.skip_checks, passphrase, memory: None }
     }
 
+    fn ways_on(&self) -> impl Iterator<Item = Hint> {
+        let back = self.can_send_back().then_some((Command::SendBack, "send to the agent"));
+        let has_failed = self.setback == Some(ErrorKind::CheckFailed);
+        back.into_iter().chain(has_failed.then_some((Command::SkipChecks, "land anyway")))
+    }
+
     pub fn hints(&self) -> Vec<Hint> {
-        let mut hints = Vec::new();
-        hints.extend(self.can_send_back().then_some((Command::SendBack, "send to the agent")));
-        hints.extend(
-            (self.setback == Some(ErrorKind::CheckFailed))
-                .then_some((Command::SkipChecks, "land anyway")),
-        );
-        hints.push((Command::Cycle, "strategy"));
-        hints
+        self.ways_on().chain([(Command::Cycle, "strategy")]).collect()
     }
 
     pub fn commits(&self, theme: &Theme) -> Vec<Span<'static>> {

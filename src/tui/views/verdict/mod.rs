@@ -277,8 +277,10 @@ impl Verdict {
         let settled = match arrived(&mut self.pending)? {
             Ok(settled) => settled,
             Err(error) => {
-                self.landing.iter_mut().for_each(|landing| landing.failed(&error));
-                self.error = Some(error);
+                self.error = Some(match &mut self.landing {
+                    Some(landing) => landing.failed(error, cx),
+                    None => error,
+                });
                 return None;
             }
         };
@@ -308,7 +310,7 @@ impl Verdict {
         let (inside, last) = split_bottom(canvas.frame(panel, &title, theme), footer.len());
         let (text, listed) = split_bottom(inside, notes.height());
         self.active_field().into_iter().for_each(|field| field.draw(canvas, text, theme));
-        notes.draw(canvas, listed, "left out, to be asked about next", theme);
+        notes.draw(canvas, listed, "not added by this approval", theme);
         draw_rows(canvas, last, &footer);
         rest
     }

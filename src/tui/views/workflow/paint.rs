@@ -9,8 +9,8 @@ use crate::model::text::{compact, counted};
 use crate::protocol::workflow::TimedMoment;
 use crate::tui::canvas::{Canvas, below, inset, row, split_left, text_width};
 use crate::tui::theme::Theme;
-use crate::tui::views::draw_rows;
 use crate::tui::views::scroller::Scroller;
+use crate::tui::views::{draw_place, draw_rows};
 use crate::workflow::{Mark, Meter, StepProgress};
 
 const BAR_CELLS: u64 = 10;
@@ -136,11 +136,7 @@ pub fn evidence(
 ) {
     let inside = inset(below(area, 1), 1);
     let visible = scroller.visible(inside.height, rows.len());
-    let mut title = row(area, 0);
-    if visible.len() < rows.len() {
-        let place = format!(" rows {}–{} of {} ", visible.start + 1, visible.end, rows.len());
-        title = canvas.put_right(title, &[Span::styled(place, theme.warning)]);
-    }
+    let title = draw_place(canvas, row(area, 0), &visible, rows.len(), theme);
     canvas.rule(
         title,
         &[Span::styled(format!("▲ {}", request.summary), theme.title.patch(theme.warning))],
