@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::completions::session_names;
 use crate::error::{Context, Error, Result};
-use crate::model::{SessionName, Size};
+use crate::model::{Environment, SessionName, Size};
 use crate::os::files::read_bounded;
 use crate::protocol::Target;
 
@@ -47,6 +47,28 @@ pub fn text(argument: String) -> Result<String> {
 
 pub fn optional_text(argument: Option<String>) -> Result<Option<String>> {
     argument.map(text).transpose()
+}
+
+pub fn optional_prompt(argument: Option<String>) -> Result<Option<String>> {
+    Ok(optional_text(argument)?.filter(|prompt| !prompt.trim().is_empty()))
+}
+
+/// Reads each `-e KEY[=VALUE]`.
+pub fn variables(settings: &[String], env: &Environment) -> Result<Environment> {
+    settings.iter().map(|setting| variable(setting, env)).collect()
+}
+
+fn variable(setting: &str, env: &Environment) -> Result<(String, String)> {
+    match setting.split_once('=') {
+        Some(("", _)) => Err(Error::usage("-e needs a name before the '='")),
+        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
+        None => {
+            env.get(setting).map(|value| (setting.to_owned(), value.clone())).ok_or_else(|| {
+                Error::usage(format!("the variable {setting} is not set"))
+                    .hint(format!("give it a value: -e {setting}=VALUE"))
+            })
+        }
+    }
 }
 
 pub fn optional_name(argument: Option<String>) -> Result<Option<SessionName>> {

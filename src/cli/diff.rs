@@ -45,6 +45,9 @@ impl Diff {
             Ok(())
         };
         server.call_into(Patch { session, since }, collect).await?;
+        if patch.is_empty() {
+            output::say("No changes.");
+        }
         output::write(String::from_utf8_lossy(&patch).lines().map(for_terminal).collect::<String>())
     }
 }

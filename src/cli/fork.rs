@@ -44,7 +44,7 @@ impl Fork {
     pub async fn run(self) -> Result<()> {
         let new = New {
             env: environment(),
-            prompt: arguments::optional_text(self.prompt)?.filter(|text| !text.trim().is_empty()),
+            prompt: arguments::optional_prompt(self.prompt)?,
             name: arguments::optional_name(self.new_name)?,
             profile: self.profile,
             model: self.model,

@@ -6,7 +6,7 @@ use crossterm::style::{Color, ContentStyle};
 use super::arguments::Format;
 use super::hosts::listing::{self, Part, Reach};
 use super::output;
-use super::table::{Cell, cell, styled};
+use super::table::{Cell, cell, spare, styled};
 use crate::client::Client;
 use crate::error::Result;
 use crate::model::text::{compact, counted, headline};
@@ -15,7 +15,7 @@ use crate::protocol::session::{List, ListArchived, Overview, SessionInfo};
 
 /// List sessions, and what each waits for
 #[derive(Args)]
-#[command(alias = "list")]
+#[command(aliases = ["list", "status"])]
 pub struct Ls {
     /// List removed sessions, which `restore` brings back
     #[arg(long)]
@@ -69,25 +69,26 @@ fn row(part: &Part, session: &SessionInfo) -> [Cell; 7] {
         })
         .or_else(|| {
             (session.queued > 0).then(|| format!("{} queued", counted(session.queued, "prompt")))
-        })
-        .or_else(|| session.warnings.first().cloned());
+        });
+    let warning = session.warnings.first().map(|warning| format!("! {warning}"));
     [
         cell(part.qualified(&session.name)),
         state(session),
         cell(format!("{}{unconfined}", session.profile)),
-        cell(session.branch.as_deref().unwrap_or_default()),
+        spare(session.branch.as_deref().unwrap_or_default()),
         cell(if stat.files > 0 {
             format!("+{} -{}", stat.added, stat.removed)
         } else {
             String::new()
         }),
-        cell(if session.tokens > 0 { compact(session.tokens) } else { String::new() }),
-        cell(waits_for.unwrap_or_default()),
+        spare(if session.tokens > 0 { compact(session.tokens) } else { String::new() }),
+        cell(waits_for.into_iter().chain(warning).collect::<Vec<_>>().join("  ")),
     ]
 }
 
 fn state(session: &SessionInfo) -> Cell {
     match (session.state, session.exit_code) {
+        (State::Exited, _) if session.was_stopped() => cell("stopped"),
         (State::Exited, Some(code @ 1..)) => {
             styled(format!("exited {code}"), output::color(Color::DarkRed))
         }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{arguments, attach, connection, output};
-use crate::error::{Error, Result};
-use crate::model::{Autonomy, Environment, SandboxKind, SessionName, Size};
+use crate::error::Result;
+use crate::model::{Autonomy, SandboxKind, SessionName, Size};
 use crate::os::process::environment;
 use crate::protocol::session::{self, Outcome};
 
@@ -72,14 +72,9 @@ impl New {
         let new = session::New {
             init: self.init.is_some(),
             cwd: self.init.map_or_else(|| cwd.clone(), |folder| cwd.join(folder)),
-            extra_env: self
-                .env
-                .iter()
-                .map(|setting| variable(setting, &env))
-                .collect::<Result<_>>()?,
+            extra_env: arguments::variables(&self.env, &env)?,
             env,
-            prompt: arguments::optional_text(self.prompt)?
-                .filter(|prompt| !prompt.trim().is_empty()),
+            prompt: arguments::optional_prompt(self.prompt)?,
             name: arguments::optional_name(self.name)?,
             issue: self.issue,
             name_hint: None,
@@ -104,7 +99,7 @@ impl New {
 /// Gives one task to a session for each profile. It prints all names but the last, and returns that.
 async fn start_rivals(mut new: session::New, profiles: Vec<String>) -> Result<Outcome> {
     let mut server = connection::Connection::open().await?;
-    let task = new.name_hint.as_ref().or(new.prompt.as_ref()).map_or("task", String::as_str);
+    let task = new.prompt.as_deref().unwrap_or("task");
     let stem = new.name.take().unwrap_or_else(|| SessionName::suggest(task));
     let taken = server.call(session::List { refresh: false }).await?.sessions;
     let mut taken: Vec<_> = taken.into_iter().map(|session| session.name).collect();
@@ -125,17 +120,4 @@ async fn start_rivals(mut new: session::New, profiles: Vec<String>) -> Result<Ou
     let last = started.pop().expect("there are several profiles");
     started.iter().try_for_each(|outcome| output::line(&outcome.session.name))?;
     Ok(last)
-}
-
-pub fn variable(setting: &str, env: &Environment) -> Result<(String, String)> {
-    match setting.split_once('=') {
-        Some(("", _)) => Err(Error::usage("-e needs a name before the '='")),
-        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
-        None => {
-            env.get(setting).map(|value| (setting.to_owned(), value.clone())).ok_or_else(|| {
-                Error::usage(format!("the variable {setting} is not set"))
-                    .hint(format!("give it a value: -e {setting}=VALUE"))
-            })
-        }
-    }
 }

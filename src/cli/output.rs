@@ -76,6 +76,12 @@ pub fn dim() -> ContentStyle {
     ContentStyle::new().dim()
 }
 
+/// The columns of stdout, if that is a terminal which knows its size.
+pub fn width() -> Option<usize> {
+    let size = io::stdout().is_terminal().then(crossterm::terminal::window_size)?.ok()?;
+    Some(usize::from(size.columns)).filter(|columns| *columns > 0)
+}
+
 /// Whether there is a person to ask, and to show a full screen to.
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()

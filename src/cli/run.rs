@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use clap::Args;
 use crossterm::style::{Color, ContentStyle};
 
+use super::arguments;
 use super::connection::{self, Connection};
 use super::output::{self, Progress};
-use super::{arguments, new};
 use crate::error::{ErrorKind, Result};
 use crate::model::text::{visible, visible_line};
 use crate::model::{Autonomy, Request, RequestId, SandboxKind, SessionId};
@@ -69,11 +69,7 @@ impl Order {
         let env = environment();
         let session = New {
             cwd: arguments::current_dir()?,
-            extra_env: self
-                .env
-                .iter()
-                .map(|setting| new::variable(setting, &env))
-                .collect::<Result<_>>()?,
+            extra_env: arguments::variables(&self.env, &env)?,
             env,
             prompt: Some(arguments::text(self.task)?),
             name: arguments::optional_name(self.name)?,

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use super::arguments::{self, Format, SessionArgument};
 use super::completions::session_names;
 use super::connection::{self, Connection};
-use super::table::{self, Cell, cell};
+use super::table::{self, Cell, cell, spare};
 use super::{attach, output};
 use crate::error::{Error, Result};
 use crate::model::text::headline;
@@ -79,14 +79,14 @@ fn past_row(PastRun { name, workflow, task, started, budgets, notes, .. }: &Past
 
 fn spent(budgets: &[Meter]) -> Cell {
     let used = budgets.iter().filter(|meter| meter.used > 0).map(ToString::to_string);
-    cell(used.collect::<Vec<_>>().join(", "))
+    spare(used.collect::<Vec<_>>().join(", "))
 }
 
 fn row(RunInfo { name, workflow, task, progress, .. }: &RunInfo) -> [Cell; 8] {
     let (ended, all) = progress.fraction();
     [
         cell(name),
-        cell(workflow),
+        spare(workflow),
         cell(progress.state),
         cell(progress.cause.map_or("", |cause| cause.as_str())),
         cell(progress.step.as_deref().unwrap_or_default()),

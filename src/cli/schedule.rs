@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::arguments::Format;
 use super::run::Order;
-use super::table::{self, Cell, cell};
+use super::table::{self, Cell, cell, spare};
 use super::{connection, output};
 use crate::error::Result;
 use crate::protocol::workflow::{
@@ -95,8 +95,8 @@ fn row(schedule: &ScheduleInfo) -> [Cell; 6] {
     let last = schedule.results.first();
     [
         cell(&schedule.name),
-        cell(&schedule.workflow),
-        cell(&schedule.cron),
+        spare(&schedule.workflow),
+        spare(&schedule.cron),
         cell(next(schedule)),
         cell(last.and_then(|last| last.run.as_deref()).unwrap_or_default()),
         cell(last.map_or("", |last| &last.result)),

@@ -7,44 +7,83 @@ use super::output;
 use crate::error::Result;
 use crate::model::text::visible_line;
 
+const GAP: usize = 2;
+/// The last column has to have this much room before a spare one gets any.
+const LAST_COLUMN: usize = 40;
+
 pub struct Cell {
     text: String,
     style: ContentStyle,
+    is_spare: bool,
 }
 
 pub fn cell(text: impl ToString) -> Cell {
     styled(text, ContentStyle::new())
 }
 
+/// Its column is left out of a terminal that is too narrow.
+pub fn spare(text: impl ToString) -> Cell {
+    Cell { is_spare: true, ..cell(text) }
+}
+
 pub fn styled(text: impl ToString, style: ContentStyle) -> Cell {
-    Cell { text: visible_line(&text.to_string()).into_owned(), style }
+    Cell { text: visible_line(&text.to_string()).into_owned(), style, is_spare: false }
 }
 
 /// Prints rows under their headings. A column that is empty throughout is left out.
+///
+/// A last cell that would pass a terminal's edge goes on a line of its own.
 pub fn print<const COLUMNS: usize>(
     headings: [&str; COLUMNS],
     rows: impl IntoIterator<Item = [Cell; COLUMNS]>,
 ) -> Result<()> {
     let mut rows: Vec<[Cell; COLUMNS]> = rows.into_iter().collect();
-    let used: Vec<usize> = (0..COLUMNS)
-        .filter(|&column| rows.iter().any(|row| !row[column].text.is_empty()))
+    let mut columns: Vec<Column> = (0..COLUMNS)
+        .filter_map(|index| {
+            let widest =
+                rows.iter().map(|row| row[index].text.width()).max().filter(|it| *it > 0)?;
+            let width = widest.max(headings[index].width());
+            Some(Column { index, width, is_spare: rows[0][index].is_spare })
+        })
         .collect();
+    let room = output::width().unwrap_or(usize::MAX);
+    drop_spare(&mut columns, room);
     rows.insert(0, headings.map(|heading| styled(heading, output::dim())));
-    let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].text.width()).max().unwrap_or(0)
-    });
-    let mut text = String::new();
-    for row in &rows {
-        let mut line = String::new();
-        for &column in &used {
-            let Cell { text, style } = &row[column];
-            if !text.is_empty() {
-                line.push_str(&output::paint(text, *style));
+    output::write(rows.iter().map(|row| line(row, &columns, room)).collect::<String>())
+}
+
+struct Column {
+    index: usize,
+    width: usize,
+    is_spare: bool,
+}
+
+/// The widest go first.
+fn drop_spare(columns: &mut Vec<Column>, room: usize) {
+    while let [leading @ .., last] = &columns[..] {
+        let taken: usize = leading.iter().map(|column| column.width + GAP).sum();
+        let widest = columns.iter().filter(|it| it.is_spare).max_by_key(|it| it.width);
+        match widest.map(|column| column.index) {
+            Some(index) if taken + last.width.min(LAST_COLUMN) > room => {
+                columns.retain(|column| column.index != index);
             }
-            line.push_str(&" ".repeat(widths[column] - text.width() + 2));
+            _ => return,
         }
-        text.push_str(line.trim_end());
-        text.push('\n');
     }
-    output::write(text)
+}
+
+fn line(row: &[Cell], columns: &[Column], room: usize) -> String {
+    let (mut line, mut taken) = (String::new(), 0);
+    for (place, column) in columns.iter().enumerate() {
+        let Cell { text, style, .. } = &row[column.index];
+        if place > 0 && place + 1 == columns.len() && taken + text.width() > room {
+            line = format!("{}\n  ", line.trim_end());
+        }
+        if !text.is_empty() {
+            line.push_str(&output::paint(text, *style));
+        }
+        line.push_str(&" ".repeat(column.width - text.width() + GAP));
+        taken += column.width + GAP;
+    }
+    format!("{}\n", line.trim_end())
 }

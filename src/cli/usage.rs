@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::arguments::Format;
 use super::completions::session_names;
-use super::table::{self, Cell, cell};
+use super::table::{self, Cell, cell, spare};
 use super::{connection, output};
 use crate::error::Result;
 use crate::model::text::compact;
@@ -77,14 +77,13 @@ fn row(label: impl ToString, usage: transcript::Usage, context: Option<ContextFi
             None => compact(used),
         });
     [
-        label.to_string(),
-        compact(usage.total()),
-        compact(usage.input),
-        compact(usage.output),
-        compact(usage.cache_read),
-        compact(usage.cache_write),
-        usage.cost.map(|cost| format!("${cost:.2}")).unwrap_or_default(),
-        context.unwrap_or_default(),
+        cell(label),
+        cell(compact(usage.total())),
+        spare(compact(usage.input)),
+        spare(compact(usage.output)),
+        spare(compact(usage.cache_read)),
+        spare(compact(usage.cache_write)),
+        cell(usage.cost.map(|cost| format!("${cost:.2}")).unwrap_or_default()),
+        cell(context.unwrap_or_default()),
     ]
-    .map(cell)
 }

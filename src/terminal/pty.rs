@@ -35,7 +35,8 @@ pub fn spawn<K: AsRef<OsStr>, V: AsRef<OsStr>>(
     }
     if which::which_in(program, command.get_env("PATH"), cwd).is_err() {
         return Err(Error::new(format!("{attempt}: no such program, or it is not executable"))
-            .hint("check its spelling, and that it is installed in a folder on PATH"));
+            .hint("check its spelling, and that it is installed in a folder on PATH")
+            .hint("a sandbox sees only those and its workspace, where --carry brings uncommitted files"));
     }
     start(command, size).context(attempt)
 }

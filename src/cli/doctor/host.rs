@@ -16,6 +16,7 @@ pub async fn findings(paths: &Paths) -> Vec<Finding> {
         crate::cli::config::check(paths).map(|()| paths.config_file().display().to_string());
     vec![
         Finding::of(SECTION, "git", Status::Failed, git()),
+        Finding::of(SECTION, "git identity", Status::Warning, identity()),
         Finding::of(SECTION, "configuration", Status::Failed, config),
         Finding::of(SECTION, "server", Status::Warning, server(paths).await),
         Finding::of(SECTION, "logout", Status::Warning, logout(&logind_settings())),
@@ -26,6 +27,16 @@ fn git() -> Result<String> {
     let output = Command::new("git").arg("--version").output().context("cannot run git");
     let output = output.map_err(|error| error.hint("install git, and put it on PATH"))?;
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+fn identity() -> Result<String> {
+    let output = Command::new("git").args(["var", "GIT_COMMITTER_IDENT"]).output();
+    let output = output.context("cannot run git")?;
+    let known = String::from_utf8_lossy(&output.stdout);
+    known.find('>').map(|end| known[..=end].to_owned()).ok_or_else(|| {
+        Error::new("git does not know who you are, so nothing can land")
+            .hint("set user.name and user.email with: git config --global")
+    })
 }
 
 async fn server(paths: &Paths) -> Result<String> {

@@ -178,3 +178,32 @@ fn an_ordinary_terminal_is_unconfined_and_goes_when_it_exits() {
     eventually(|| containing(world.ok(&["ls", "--json"]), "[]"));
     assert_eq!(world.read("agent.txt"), "/second/agent\n");
 }
+
+#[test]
+fn ls_keeps_its_columns_in_a_narrow_terminal_and_warns_beside_a_review() {
+    let world = World::new();
+    for name in ["fix-login-bug", "add-search"] {
+        world.start(name, "echo $AGENTMUX_SESSION >shared; cat");
+        eventually(|| containing(world.ok(&["diff", name]), "shared"));
+        world.ok(&["stop", name]);
+    }
+    let wide =
+        eventually(|| containing(world.ok(&["ls"]), "-0)  ! add-search also changes shared"));
+    assert_contains(&wide, "stopped  command  agentmux/fix-login-bug");
+    let narrow =
+        world.console(&["ls"], 50, 20).wait_for("add-search     stopped  command  +1 -0\n");
+    assert_contains(&narrow, "\nfix-login-bug  stopped  command  +1 -0\n  review ");
+}
+
+#[test]
+fn doctor_warns_when_nothing_could_land_for_lack_of_an_identity() {
+    let world = World::new();
+    let status = || {
+        let all: Vec<Value> =
+            serde_json::from_str(&world.run(&["doctor", "--json"]).stdout).unwrap();
+        all.into_iter().find(|finding| finding["name"] == "git identity").unwrap()["status"].clone()
+    };
+    assert_eq!(status(), "ok");
+    world.write(world.home.join(".gitconfig"), "[user]\n\tuseConfigOnly = true\n");
+    assert_eq!(status(), "warning");
+}

@@ -88,3 +88,11 @@ fn a_state_folder_that_cannot_be_written_is_named() {
     world.set("AGENTMUX_HOME", "/usr/agentmux-state");
     assert_contains(&world.fails(&["ls"]), "cannot create /usr/agentmux-state");
 }
+
+#[test]
+fn an_uncommitted_program_is_refused_with_the_flag_that_brings_it() {
+    let world = World::new();
+    std::os::unix::fs::symlink("/bin/sh", world.repo.join("agent")).unwrap();
+    assert_contains(&world.fails(&["new", "-d", "--", "./agent"]), "--carry");
+    world.ok(&["new", "-d", "--carry", "--", "./agent"]);
+}
