@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::output;
 use crate::error::Result;
 use crate::model::text::visible_line;
+use crate::tui::paragraphs;
 
 const GAP: usize = 2;
 /// The last column has to have this much room before a spare one gets any.
@@ -32,7 +33,7 @@ pub fn styled(text: impl ToString, style: ContentStyle) -> Cell {
 
 /// Prints rows under their headings. A column that is empty throughout is left out.
 ///
-/// A last cell that would pass a terminal's edge goes on a line of its own.
+/// A last cell that would pass a terminal's edge goes on lines of its own.
 pub fn print<const COLUMNS: usize>(
     headings: [&str; COLUMNS],
     rows: impl IntoIterator<Item = [Cell; COLUMNS]>,
@@ -77,7 +78,7 @@ fn line(row: &[Cell], columns: &[Column], room: usize) -> String {
     for (place, column) in columns.iter().enumerate() {
         let Cell { text, style, .. } = &row[column.index];
         if place > 0 && place + 1 == columns.len() && taken + text.width() > room {
-            line = format!("{}\n  ", line.trim_end());
+            return format!("{}\n{}", line.trim_end(), indented(text, *style, room));
         }
         if !text.is_empty() {
             line.push_str(&output::paint(text, *style));
@@ -86,4 +87,13 @@ fn line(row: &[Cell], columns: &[Column], room: usize) -> String {
         taken += column.width + GAP;
     }
     format!("{}\n", line.trim_end())
+}
+
+/// A single word, such as an address, is left for the terminal to wrap, so that it can be copied.
+fn indented(text: &str, style: ContentStyle, room: usize) -> String {
+    let width = u16::try_from(room.saturating_sub(GAP)).ok().filter(|_| text.contains(' '));
+    let rows = paragraphs(text, width.unwrap_or(u16::MAX));
+    rows.iter()
+        .map(|row| format!("{:GAP$}{}\n", "", output::paint(row.trim_end(), style)))
+        .collect()
 }

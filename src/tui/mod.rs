@@ -31,6 +31,7 @@ use std::path::PathBuf;
 
 pub use event_loop::run;
 pub use keymap::key_reference;
+pub use wrap::paragraphs;
 
 use crate::client::Far;
 use crate::config::Config;
