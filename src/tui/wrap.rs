@@ -56,7 +56,7 @@ fn graphemes(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
     std::iter::from_fn(move || {
         let (offset, rest) = (next, &text[next..]);
         let (grapheme, cells) = match rest.as_bytes() {
-            [0..128] | [0..128, 0..128, ..] => (&rest[..1], 1),
+            [b'\n', ..] | [0..128] | [0..128, 0..128, ..] => (&rest[..1], 1),
             _ => rest.graphemes(true).next().map(|first| (first, text_width(first).into()))?,
         };
         next += grapheme.len();
@@ -75,6 +75,7 @@ mod tests {
             ["one two ", "three", "", "abcdefgh", "ij"]
         );
         assert_eq!(paragraphs("漢漢漢", 5), ["漢漢", "漢"]);
+        assert_eq!(paragraphs("a\n✓", 3), ["a", "✓"]);
         assert_eq!(paragraphs("abe\u{301}c", 3), ["abe\u{301}", "c"]);
         assert_eq!(paragraphs("a\x1b[2J\tb", 20), ["a^[[2J    b"]);
     }
