@@ -81,6 +81,26 @@ fn a_repository_that_points_elsewhere_imports_nothing_from_there() {
 
 #[test]
 #[ignore = "needs git 2.54 or later, in AGENTMUX_TEST_NEW_GIT"]
+fn a_read_in_a_partial_clone_runs_no_hook() {
+    let world = super::with_new_git();
+    let mark = world.home.join("escaped");
+    sh(
+        &world,
+        "git clone -q . ../origin; git -C ../origin commit -qm Theirs --allow-empty
+        git remote add origin ../origin; git config remote.origin.promisor true
+        git config hook.mine.event reference-transaction
+        git config hook.mine.command 'touch ~/escaped; true'",
+    );
+    let unfetched = world.git(&["-C", "../origin", "rev-parse", "HEAD"]);
+
+    world.run(&["new", "-d", "--base", &unfetched, "--", "true"]);
+    assert!(!mark.exists());
+    world.git(&["cat-file", "commit", &unfetched]);
+    assert!(mark.exists(), "a read starts a fetch, which runs the hook");
+}
+
+#[test]
+#[ignore = "needs git 2.54 or later, in AGENTMUX_TEST_NEW_GIT"]
 fn a_hook_in_the_configuration_does_not_run_what_landed() {
     let world = super::with_new_git();
     let mark = world.home.join("escaped");
