@@ -31,7 +31,7 @@ pub fn every_format(bytes: &[u8]) {
 
     let entries = read_transcript(profile, &paths, None).unwrap();
     serde_json::from_str::<Vec<Entry>>(&serde_json::to_string(&entries).unwrap()).unwrap();
-    let spending = Ledger::new(profile, &paths).refresh().unwrap();
+    let spending = Ledger::new(profile, &paths).refresh();
     serde_json::from_str::<Spending>(&serde_json::to_string(&spending).unwrap()).unwrap();
 
     let mut stream = HeadlessStream::new(profile);

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::lines::Lines;
-use super::{Transcripts, is_subagents};
+use super::lines::{Lines, MAX_FILE_BYTES};
+use super::record::Record;
+use super::{MAX_SEARCHED, Transcripts, is_subagents};
 use crate::agent::Profile;
-use crate::error::Result;
+
 use crate::model::transcript::{ContextFill, Spending, Usage};
 use crate::os::SessionPaths;
 
@@ -48,37 +49,45 @@ impl Ledger {
         }
     }
 
-    pub fn refresh(&mut self) -> Result<Spending> {
-        let Some(transcripts) = &self.transcripts else { return Ok(Spending::default()) };
-        let zone = TimeZone::system();
-        for file in transcripts.files(&self.home) {
+    /// Reads what is new, or as much of it as one file may hold. The rest waits for the next time.
+    pub fn refresh(&mut self) -> Spending {
+        let Some(transcripts) = self.transcripts.clone() else { return Spending::default() };
+        let (zone, mut known) = (TimeZone::system(), std::mem::take(&mut self.files));
+        let (home, mut bytes) = (self.home.clone(), 0);
+        for file in transcripts.files(&home) {
+            let mut lines = known.remove(&file).unwrap_or_default();
             let mut day = zone.to_datetime(Timestamp::now()).date();
-            let read =
-                self.files.entry(file.clone()).or_default().read(&self.home, &file, |line| {
-                    let record = transcripts.format.stored(line);
-                    day = record.time.map_or(day, |time| zone.to_datetime(time).date());
-                    self.window = record.window.or(self.window);
-                    self.totals
-                        .extend(record.running_total.map(|total| (file.clone(), (day, total))));
-                    if let Some((id, usage)) = record.reply {
-                        if id.is_empty() || self.replies.len() >= MAX_REPLIES {
-                            let slot = self.replies.entry(self.hasher.hash_one(day));
-                            slot.or_insert((day, Usage::default())).1 += usage;
-                        } else {
-                            self.replies.insert(self.hasher.hash_one(id), (day, usage));
-                        }
-                        if !is_subagents(&file) {
-                            self.context = Some(usage.total());
-                        }
-                    }
-                    ControlFlow::Continue(())
-                });
-            // A link or a pipe that an agent left among its transcripts must not hide the rest.
-            if let Err(error) = read {
-                tracing::debug!("{error}");
+            let count = |line: &[u8]| {
+                let record = transcripts.format.stored(line);
+                day = record.time.map_or(day, |time| zone.to_datetime(time).date());
+                self.count(&file, day, record);
+                ControlFlow::Continue(())
+            };
+            if bytes < MAX_FILE_BYTES {
+                // A link or a pipe that an agent left among its transcripts must not hide the rest.
+                let read = lines.read(&home, &file, count);
+                bytes += read.inspect_err(|error| tracing::debug!("{error}")).unwrap_or_default();
             }
+            self.files.insert(file, lines);
         }
-        Ok(self.spending())
+        self.spending()
+    }
+
+    fn count(&mut self, file: &Path, day: Date, record: Record) {
+        self.window = record.window.or(self.window);
+        if let Some(total) = record.running_total.filter(|_| self.totals.len() < MAX_SEARCHED) {
+            self.totals.insert(file.to_owned(), (day, total));
+        }
+        let Some((id, usage)) = record.reply else { return };
+        if id.is_empty() || self.replies.len() >= MAX_REPLIES {
+            let slot = self.replies.entry(self.hasher.hash_one(day));
+            slot.or_insert((day, Usage::default())).1 += usage;
+        } else {
+            self.replies.insert(self.hasher.hash_one(id), (day, usage));
+        }
+        if !is_subagents(file) {
+            self.context = Some(usage.total());
+        }
     }
 
     fn spending(&self) -> Spending {

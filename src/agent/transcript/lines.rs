@@ -12,7 +12,7 @@ use crate::os::files::open_untrusted;
 const MAX_LINE_BYTES: u64 = 32 << 20;
 
 /// Nothing past this is read, so that a huge sparse file cannot keep a thread busy.
-const MAX_FILE_BYTES: u64 = 2 << 30;
+pub const MAX_FILE_BYTES: u64 = 2 << 30;
 
 #[derive(Default)]
 pub struct Lines {
@@ -21,14 +21,14 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// A file that was replaced or cut short is read again from its start.
+    /// Says how many bytes were new. A file that was replaced or cut short is read from its start.
     pub fn read(
         &mut self,
         root: &Path,
         relative: &Path,
         mut each: impl FnMut(&[u8]) -> ControlFlow<()>,
-    ) -> Result<()> {
-        let mut read = || -> std::io::Result<()> {
+    ) -> Result<u64> {
+        let mut read = || -> std::io::Result<u64> {
             let mut file = open_untrusted(root, relative)?;
             let metadata = file.metadata()?;
             if metadata.ino() != self.inode || metadata.len() < self.offset {
@@ -44,13 +44,13 @@ impl Lines {
                     reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)?;
                 if !line.ends_with(b"\n") {
                     if (length as u64) < MAX_LINE_BYTES {
-                        return Ok(());
+                        return Ok(unread);
                     }
                     length += reader.skip_until(b'\n')?;
                 }
                 self.offset += length as u64;
                 if each(&line).is_break() {
-                    return Ok(());
+                    return Ok(unread);
                 }
             }
         };

@@ -85,7 +85,8 @@ pub async fn count(server: &Rc<Server>, session: &Rc<Session>) -> Result<Spendin
     let open = || Arc::new(Mutex::new(Ledger::new(&session.launch.profile, &session.paths)));
     let ledger = Arc::clone(session.agent.ledger.get_or_init(open));
     let spending =
-        blocking(move || ledger.lock().unwrap_or_else(PoisonError::into_inner).refresh()).await?;
+        blocking(move || Ok(ledger.lock().unwrap_or_else(PoisonError::into_inner).refresh()))
+            .await?;
     let grown = {
         let mut record = session.record.borrow_mut();
         let grown = record.archived.is_none() && spending.total.total() > record.agent.tokens;

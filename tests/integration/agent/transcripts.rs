@@ -51,7 +51,7 @@ fn every_harness_reads_as_the_same_turn_with_the_same_tokens() {
         assert!(entries[1].tool.is_some() && entries[1].tool == entries[2].tool, "{entries:?}");
         assert_eq!(entries[3].text, FINAL);
 
-        let spending = Ledger::new(&profile, &paths).refresh().unwrap();
+        let spending = Ledger::new(&profile, &paths).refresh();
         assert_eq!(tokens(spending.total), [2000, 100, 400, 0], "{name}");
         assert_eq!(spending.days.into_values().collect::<Vec<_>>(), [spending.total], "{name}");
         assert_eq!(spending.context.unwrap().used, 1250, "{name}");
@@ -97,20 +97,33 @@ fn the_ledger_reads_only_what_was_appended_and_waits_for_whole_lines() {
     let user = User::with(&[]);
     let (profile, paths, file) = claude_session(&user);
     let mut ledger = Ledger::new(&profile, &paths);
-    assert_eq!(ledger.refresh().unwrap().total.output, 100);
+    assert_eq!(ledger.refresh().total.output, 100);
 
     // If these bytes were read again, their other ids would count as new replies.
     let mut handle = OpenOptions::new().write(true).open(&file).unwrap();
     handle.write_all(recorded("claude.session").replace("msg_", "MSG_").as_bytes()).unwrap();
     let reply = r#"{"type":"assistant","timestamp":"2030-06-15T12:00:00Z","message":{"id":"new","usage":{"output_tokens":7}}}"#;
     write!(handle, "{}", &reply[..50]).unwrap();
-    assert_eq!(ledger.refresh().unwrap().total.output, 100);
+    assert_eq!(ledger.refresh().total.output, 100);
     writeln!(handle, "{}\n{reply}", &reply[50..]).unwrap();
-    let spending = ledger.refresh().unwrap();
+    let spending = ledger.refresh();
     assert_eq!((spending.total.output, spending.days.len()), (107, 2));
 
     fs::remove_file(file).unwrap();
-    assert_eq!(ledger.refresh().unwrap(), spending);
+    assert_eq!(ledger.refresh(), spending);
+}
+
+#[test]
+fn many_huge_transcripts_are_read_a_part_at_a_time() {
+    let user = User::with(&[]);
+    let (profile, paths, file) = claude_session(&user);
+    let sparse = fs::File::create(file.with_file_name("sparse.jsonl")).unwrap();
+    sparse.set_len(2 << 30).unwrap();
+    sparse.set_modified(std::time::UNIX_EPOCH).unwrap();
+
+    let mut ledger = Ledger::new(&profile, &paths);
+    assert_eq!(ledger.refresh().total.output, 0);
+    assert_eq!(ledger.refresh().total.output, 100);
 }
 
 #[test]
@@ -132,7 +145,7 @@ fn a_link_or_a_pipe_among_the_transcripts_is_not_read() {
     symlink(outside, file.with_file_name("link.jsonl")).unwrap();
     nix::unistd::mkfifo(&file.with_file_name("pipe.jsonl"), nix::sys::stat::Mode::S_IRWXU).unwrap();
 
-    assert_eq!(Ledger::new(&profile, &paths).refresh().unwrap().total.output, 100);
+    assert_eq!(Ledger::new(&profile, &paths).refresh().total.output, 100);
     assert!(read_transcript(&profile, &paths, Some("link")).is_err());
     assert!(read_transcript(&profile, &paths, Some("pipe")).is_err());
 }

@@ -1,6 +1,6 @@
 //! Files that people write, as they really save them, and when they are too large or too deep.
 
-use crate::support::{Ran, World, assert_contains};
+use crate::support::{Ran, World, assert_contains, containing, eventually};
 
 /// Each kind of file, by its path from the state folder or the checkout, and a command that reads it.
 fn readers(world: &World) -> [(String, &'static [&'static str]); 5] {
@@ -106,6 +106,23 @@ fn dotted_keys_in_nested_tables_leave_the_server_running() {
     for (ending, cause) in [("", "nested more than 80 levels"), ("=\n", "config.toml:2")] {
         world.write(".agentmux/config.toml", &format!("{deep}{ending}"));
         assert_contains(&world.fails(&["new", "-d", "--", "true"]), cause);
+    }
+    assert_eq!(world.server_pid(), server);
+}
+
+#[test]
+fn a_deep_login_file_in_a_session_is_replaced_with_the_users() {
+    let world = World::new();
+    world.write(world.home.join("login.json"), r#"{"token": "mine"}"#);
+    let profile = "program = 'cat'\nlogin = { from = '~/login.json', to = 'login.json' }";
+    world.write(world.state.join("profiles/mine.toml"), profile);
+    world.ok(&["new", "-d", "-n", "job", "-p", "mine"]);
+    let server = world.server_pid();
+    for depth in [511, 100_000] {
+        let deep = format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth));
+        let write = ["exec", "job", "--", "sh", "-c", "cat >~/new; mv ~/new ~/login.json"];
+        Ran::with_input(&mut world.command(&write), deep.as_bytes()).ok();
+        eventually(|| containing(world.exec("job", "head -c 99 ~/login.json").stdout, "mine"));
     }
     assert_eq!(world.server_pid(), server);
 }

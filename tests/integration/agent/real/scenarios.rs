@@ -191,7 +191,7 @@ pub fn headless_turns_continue_one_conversation(lab: Lab) {
     assert_eq!((&second.conversation, second.failure), (&first.conversation, None));
     lab.assert_model_last_saw(&["--FIRST_MARK"]);
     assert_eq!(lab.commits(), "3");
-    let spent = Ledger::new(&profile, &session).refresh().unwrap().total.total();
+    let spent = Ledger::new(&profile, &session).refresh().total.total();
     assert_eq!(spent, 4 * TOKENS_PER_REPLY as u64);
     assert_contains(&turn("MOCK_ERROR", resumed()).failure.unwrap(), "scripted failure");
 }
