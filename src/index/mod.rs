@@ -22,7 +22,7 @@ pub mod shared;
 
 use std::process::ExitCode;
 
-pub use refresh::{Index, Site};
+pub use refresh::{Index, Scope, Site};
 
 /// Plays a hidden role if the first argument names one.
 pub fn run_role() -> Option<crate::error::Result<ExitCode>> {

@@ -1,4 +1,11 @@
-//! A file of facts by content: a stamp, a count, a sorted table, and the facts that it points at.
+//! A file of facts by content.
+//!
+//! ```text
+//! header   a stamp, and the number of rows
+//! starts   the first row of each bucket, and the end of the last
+//! table    a row for each content, sorted by key
+//! facts    what the rows point at
+//! ```
 //!
 //! A pack is replaced whole and never changed. One that is missing, damaged or of another format
 //! reads as empty, and so is made again.
@@ -16,11 +23,12 @@ use crate::git::BlobId;
 use crate::os::files::open_untrusted;
 
 /// Raise it when the layout changes, or what is extracted does.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 const STAMP_BYTES: usize = 8;
 const KEY_BYTES: usize = size_of::<Key>();
 /// A key, then an offset and a length as `u32`.
 const ROW_BYTES: usize = KEY_BYTES + 8;
+const ROWS_IN_A_BUCKET: usize = 4;
 const MAX_BYTES: usize = 1 << 30;
 /// Facts that nothing needs are kept for a later switch of branch, up to this or as much as is needed.
 const SPARE_BYTES: usize = 4 << 20;
@@ -76,27 +84,42 @@ impl Stamped {
 
 pub struct Pack(Stamped);
 
+#[derive(Default)]
+struct Parts<'a> {
+    starts: &'a [[u8; size_of::<u32>()]],
+    table: &'a [[u8; ROW_BYTES]],
+    facts: &'a [u8],
+}
+
+fn buckets(rows: usize) -> usize {
+    rows / ROWS_IN_A_BUCKET + 1
+}
+
+/// Keys are hashes, so a key's start says where it lies. A binary search would miss the cache at
+/// most of its steps, and take longer than the `stat` of the file.
+fn bucket(&[a, b, c, d, ..]: &Key, rows: usize) -> usize {
+    ((u64::from(u32::from_be_bytes([a, b, c, d])) * buckets(rows) as u64) >> u32::BITS) as usize
+}
+
 impl Pack {
     pub fn open(path: &Path) -> Self {
         Self(Stamped::open(path))
     }
 
-    fn parts(&self) -> Option<(&[[u8; ROW_BYTES]], &[u8])> {
+    fn parts(&self) -> Option<Parts<'_>> {
         let (count, rest) = self.0.body().split_first_chunk()?;
-        let (table, facts) =
-            rest.split_at_checked(u32::from_le_bytes(*count) as usize * ROW_BYTES)?;
-        Some((table.as_chunks().0, facts))
+        let count = u32::from_le_bytes(*count) as usize;
+        let (starts, rest) = rest.split_at_checked((buckets(count) + 1) * size_of::<u32>())?;
+        let (table, facts) = rest.split_at_checked(count * ROW_BYTES)?;
+        Some(Parts { starts: starts.as_chunks().0, table: table.as_chunks().0, facts })
     }
 
     pub fn get(&self, key: &Key) -> Option<&[u8]> {
-        let (table, facts) = self.parts()?;
-        // Comparing the first word alone saves a call at nearly every step.
-        let start = |bytes: &[u8]| bytes.first_chunk().copied().map(u64::from_be_bytes);
-        let order = |row: &[u8; ROW_BYTES]| {
-            start(row).cmp(&start(key)).then_with(|| row[..KEY_BYTES].cmp(key))
-        };
-        let row = table.binary_search_by(order).ok()?;
-        Some(entry(&table[row], facts)?.1)
+        let Parts { starts, table, facts } = self.parts()?;
+        let bounds = starts[bucket(key, table.len())..].first_chunk()?;
+        let [start, end] = bounds.map(|row| u32::from_le_bytes(row) as usize);
+        let row = table.get(start..end)?.iter().find(|row| row.first_chunk() == Some(key))?;
+        Some(entry(row, facts)?.1)
     }
 
     /// Writes what is `needed`, and as much of the rest of `earlier` as is worth its room.
@@ -108,20 +131,25 @@ impl Pack {
         let size: usize = needed.values().map(|facts| facts.len()).sum();
         (size <= MAX_BYTES).then_some(()).context("the index would be larger than 1 GB")?;
         let mut room = size.max(SPARE_BYTES);
-        let (table, facts) = earlier.and_then(Self::parts).unwrap_or_default();
+        let Parts { table, facts, .. } = earlier.and_then(Self::parts).unwrap_or_default();
         for (key, facts) in table.iter().filter_map(|row| entry(row, facts)) {
             if facts.len() <= room && !needed.contains_key(&key) {
                 room -= facts.len();
                 needed.insert(key, facts);
             }
         }
-        let (mut table, mut offset) = ((needed.len() as u32).to_le_bytes().to_vec(), 0);
-        for (key, facts) in &needed {
+        let count = needed.len();
+        let (mut starts, mut table, mut offset) = (Vec::new(), Vec::new(), 0);
+        for (row, (key, facts)) in (0_u32..).zip(&needed) {
+            starts.resize(bucket(key, count) + 1, row.to_le_bytes());
             table.extend(key);
             table.extend([offset, facts.len() as u32].map(u32::to_le_bytes).as_flattened());
             offset += facts.len() as u32;
         }
-        Stamped::write(path, [table.as_slice()].into_iter().chain(needed.values().copied()))
+        let header = (count as u32).to_le_bytes();
+        starts.resize(buckets(count) + 1, header);
+        let front = [&header, starts.as_flattened(), table.as_slice()];
+        Stamped::write(path, front.into_iter().chain(needed.values().copied()))
     }
 }
 

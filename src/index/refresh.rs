@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -34,6 +35,22 @@ pub struct Site {
     pub naming: Naming,
 }
 
+/// What must be up to date.
+pub enum Scope<'a> {
+    Workspace,
+    /// One file, and all that decides whether it is listed.
+    File(&'a Path),
+}
+
+impl Scope<'_> {
+    fn covers(&self, entry: &Entry) -> bool {
+        let Self::File(file) = self else { return true };
+        let leads_to_it =
+            file.as_os_str().as_bytes().starts_with(entry.path.as_os_str().as_bytes());
+        leads_to_it || entry.content == Content::Setting
+    }
+}
+
 /// The facts of a workspace as it is now.
 pub struct Index {
     pub(super) site: Site,
@@ -51,12 +68,12 @@ pub(super) struct Source<'a> {
 }
 
 impl Index {
-    pub fn open(site: Site) -> Result<Self> {
+    pub fn open(site: Site, scope: &Scope) -> Result<Self> {
         let root = File::open(&site.root).context("cannot open the workspace")?;
         let (shared, own) = (Pack::open(&site.shared), Pack::open(&site.own.join("pack")));
         let entries = manifest::read(&site.own.join("files")).unwrap_or_default();
         let mut index = Self { site, root, shared, own, entries };
-        if index.note_changes()? {
+        if index.note_changes(scope)? {
             index.refresh().context("cannot update the index")?;
         }
         Ok(index)
@@ -88,10 +105,11 @@ impl Index {
     }
 
     /// Unsettles the entries that no longer hold, and says whether there is anything to do.
-    fn note_changes(&mut self) -> Result<bool> {
+    fn note_changes(&mut self, scope: &Scope) -> Result<bool> {
         let current = parallel::map(&self.entries, STATS_IN_A_BATCH, |(): &mut (), entry| {
             let is_marked = || entry.mark == Mark::of(&self.root, &entry.path);
             Ok(match &entry.content {
+                _ if !scope.covers(entry) => true,
                 Content::Source(key) => self.facts(key).is_some() && is_marked(),
                 Content::Folder | Content::Setting | Content::Skipped(_) => is_marked(),
                 Content::Pending => false,

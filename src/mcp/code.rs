@@ -7,7 +7,7 @@ use clap::Args;
 use super::Context;
 use crate::error::{Context as _, Error, Result};
 use crate::git::Naming;
-use crate::index::{Index, Site};
+use crate::index::{Index, Scope, Site};
 use crate::protocol::tools::{OpenIndex, OpenedIndex};
 
 #[derive(Args)]
@@ -76,7 +76,9 @@ pub struct Outline {
 impl Outline {
     pub async fn run(self, context: &Context) -> Result<String> {
         let from = self.from.unwrap_or_default();
-        ask(context, self.file, move |index, file| index.outline(file, from)).await
+        let question =
+            move |site, file: &Path| Index::open(site, &Scope::File(file))?.outline(file, from);
+        ask(context, self.file, question).await
     }
 }
 
@@ -102,7 +104,10 @@ impl Subject {
         question: fn(&Index, &str, &Path) -> Result<String>,
     ) -> Result<String> {
         let near = self.place.near.unwrap_or_default();
-        ask(context, near, move |index, near| question(index, &self.name, near)).await
+        let answer = move |site, near: &Path| {
+            question(&Index::open(site, &Scope::Workspace)?, &self.name, near)
+        };
+        ask(context, near, answer).await
     }
 }
 
@@ -110,12 +115,12 @@ impl Subject {
 async fn ask(
     context: &Context,
     path: PathBuf,
-    question: impl FnOnce(&Index, &Path) -> Result<String> + Send + 'static,
+    question: impl FnOnce(Site, &Path) -> Result<String> + Send + 'static,
 ) -> Result<String> {
     let OpenedIndex { root, shared, own, commit } = context.insist(OpenIndex).await?;
     let answer = move || {
         let path = inside(&root, &path)?;
-        question(&Index::open(Site { root, shared, own, naming: Naming::of(&commit) })?, &path)
+        question(Site { root, shared, own, naming: Naming::of(&commit) }, &path)
     };
     tokio::task::spawn_blocking(answer).await.context("the index hit a bug")?
 }

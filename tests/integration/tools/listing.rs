@@ -47,12 +47,35 @@ fn after_any_changes_it_holds_what_git_lists() {
         let listed = shell(&format!("{script}; git ls-files -co --exclude-standard '*.py'")).stdout;
         let expected: BTreeSet<&str> =
             listed.lines().filter(|path| workspace.join(path).is_file()).collect();
+        // An outline looks only at the way to its file, and must leave the rest to be found.
+        let file = pick(&FILES);
+        let outline = mcp.call("outline", json!({ "file": file }));
+        assert_eq!(
+            outline.is_ok(),
+            expected.contains(file),
+            "step {step}: {script}: {file}: {outline:?}"
+        );
+        if pick(&["ask", "change more first"]) != "ask" {
+            continue;
+        }
         let answer = mcp.call("symbols", json!({ "words": "here" })).unwrap();
         let found = answer.lines().filter_map(|line| line.strip_suffix(":1 function here"));
         assert_eq!(found.collect::<BTreeSet<_>>(), expected, "step {step}: {script}");
         sizes.insert(expected.len());
     }
     assert!(sizes.len() > 4, "{sizes:?}");
+}
+
+#[test]
+fn an_ignore_file_over_its_limit_hides_nothing() {
+    let world = World::new();
+    world.start("job", "cat");
+    let workspace = world.workspace("job");
+    world.write(workspace.join("a.py"), "def here(): 1\n");
+    for (comment_bytes, answer) in [(1 << 19, "No name"), (1 << 20, "a.py:1")] {
+        world.write(workspace.join(".gitignore"), &format!("a.py\n{}", "#".repeat(comment_bytes)));
+        assert_contains(&ask(&world, "job", "symbols here"), answer);
+    }
 }
 
 #[test]
