@@ -5,15 +5,15 @@ use crossterm::style::Color;
 
 use super::arguments::{self, Format};
 use super::connection::Connection;
+use super::pr::here;
 use super::table::{self, cell, styled};
 use super::{config, output};
 use crate::error::{Context, Error, Result};
 use crate::model::NoteId;
 use crate::model::memory::{MemoryNote, NoteKind, Proposal, note_text};
 use crate::model::text::{counted, visible_line};
-use crate::os::process::environment;
 use crate::protocol::memory::{
-    AddNote, AdoptNotes, EditNote, FindNote, ListNotes, Place, RemoveNotes, SearchNotes,
+    AddNote, AdoptNotes, EditNote, FindNote, ListNotes, RemoveNotes, SearchNotes,
 };
 
 /// See and change the notes that this repository's agents are given
@@ -132,10 +132,6 @@ impl Memory {
             }
         }
     }
-}
-
-fn here() -> Result<Place> {
-    Ok(Place { cwd: arguments::current_dir()?, env: environment() })
 }
 
 fn rewrite(text: &str) -> Result<String> {

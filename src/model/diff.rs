@@ -1,7 +1,10 @@
 //! A difference between two snapshots, as clients show it.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
+use super::text::counted;
 use super::{SnapshotId, words};
 
 /// The size of a change.
@@ -10,6 +13,12 @@ pub struct Stat {
     pub files: usize,
     pub added: usize,
     pub removed: usize,
+}
+
+impl fmt::Display for Stat {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}, +{} -{}", counted(self.files, "file"), self.added, self.removed)
+    }
 }
 
 impl Stat {

@@ -1,12 +1,10 @@
 //! Calls about a repository's memory.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Target, calls};
+use super::{Here, Target, calls};
 use crate::model::memory::{MemoryNote, NoteKind, Proposal};
-use crate::model::{Environment, NoteId, SnapshotId};
+use crate::model::{NoteId, SnapshotId};
 
 calls! {
     reads "memory.list": ListNotes => Vec<MemoryNote>;
@@ -22,17 +20,10 @@ calls! {
     reads "memory.recall": Recall => Vec<MemoryNote>;
 }
 
-/// Names the repository that holds a folder.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Place {
-    pub cwd: PathBuf,
-    pub env: Environment,
-}
-
 /// The latest 5,000, oldest first, with those that wait for approval. Without a place, of every repository.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ListNotes {
-    pub place: Option<Place>,
+    pub place: Option<Here>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,7 +33,7 @@ pub struct FindNote {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SearchNotes {
-    pub place: Place,
+    pub place: Here,
     pub query: String,
     pub limit: usize,
 }
@@ -64,7 +55,7 @@ pub struct Proposals {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AddNote {
-    pub place: Place,
+    pub place: Here,
     pub kind: NoteKind,
     pub text: String,
 }
@@ -86,7 +77,7 @@ pub struct RemoveNotes {
 /// Moves all the approved notes of another repository to this place, and counts them.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AdoptNotes {
-    pub place: Place,
+    pub place: Here,
     /// Any one of them. It names a repository even when that has gone.
     pub like: NoteId,
 }

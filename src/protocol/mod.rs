@@ -20,10 +20,12 @@ pub mod session;
 pub mod tools;
 pub mod workflow;
 
+use std::path::PathBuf;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::SessionId;
+use crate::model::{Environment, SessionId};
 
 /// Clients and servers of the same revision work together, whatever their versions.
 pub const REVISION: u32 = 1;
@@ -49,6 +51,13 @@ macro_rules! calls {
     };
 }
 pub(crate) use calls;
+
+/// A folder in one of the user's repositories.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Here {
+    pub cwd: PathBuf,
+    pub env: Environment,
+}
 
 /// A session, by its id or by its name or an unambiguous prefix of that.
 #[derive(Clone, Debug, Serialize, Deserialize)]

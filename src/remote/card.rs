@@ -144,7 +144,7 @@ async fn with_changes(card: Message, desk: &Desk, request: &Request) -> Message 
     let (session, snapshot) = (request.session_id.into(), request.snapshot.clone());
     match desk.call(Changes { session, since: Since::Base, snapshot }).await {
         Ok(changes) => card
-            .text(&format!("{} in {}", listing::size(Stat::of(&changes.files)), changes.to.short()))
+            .text(&format!("{} in {}", Stat::of(&changes.files), changes.to.short()))
             .quote(&listing::files(&changes.files, FILES_LISTED), EXCERPT_BYTES),
         Err(error) => card.text(&format!("! Its changes cannot be listed: {error}")),
     }

@@ -26,10 +26,6 @@ fn lines<T>(items: impl IntoIterator<Item = T>, line: impl FnMut(T) -> String) -
     items.into_iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-pub fn size(Stat { files, added, removed }: Stat) -> String {
-    format!("{}, +{added} -{removed}", counted(files, "file"))
-}
-
 /// What calls for a closer look comes first.
 pub fn files(files: &[FileChange], most: usize) -> String {
     let mut sorted: Vec<&FileChange> = files.iter().collect();
@@ -60,7 +56,7 @@ fn session(session: &SessionInfo, requests: &[Request]) -> String {
         (None, _) => format!("{}: {}", session.name, session.state),
     };
     if session.stat.files > 0 {
-        write!(line, ", {}", size(session.stat)).ok();
+        write!(line, ", {}", session.stat).ok();
     }
     for request in requests.iter().filter(|request| request.session_id == session.id) {
         write!(line, "\n  waits for {} {}", request.kind, request.id).ok();
@@ -170,7 +166,7 @@ impl Desk {
         }
         // Megabytes of it would take the redactor too long for the server's loop.
         let text = &text[..text.floor_char_boundary(8 * DIFF_BYTES)];
-        let title = format!("{name}: {} in {}", size(Stat::of(&changes.files)), changes.to.short());
+        let title = format!("{name}: {} in {}", Stat::of(&changes.files), changes.to.short());
         let diff = Message::titled(&title)
             .quote(&files(&changes.files, FILES_IN_DIFF), PAGE_BYTES / 2)
             .quote(text, DIFF_BYTES);

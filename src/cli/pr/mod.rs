@@ -14,9 +14,10 @@ use crate::error::{Error, Result};
 use crate::github::{Check, Thread};
 use crate::mcp::{CommitFlags, PullFlags};
 use crate::os::process::environment;
+use crate::protocol::Here;
 use crate::protocol::Target;
 use crate::protocol::publish::{
-    Here, ListPulls, MergePull, PullView, ReadyPull, SendFeedback, Status, ViewPull, WhichPull,
+    ListPulls, MergePull, PullView, ReadyPull, SendFeedback, Status, ViewPull, WhichPull,
 };
 
 /// Open, follow and merge pull requests on GitHub

@@ -5,12 +5,10 @@
 
 mod wording;
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
 use super::inbox::Settled;
-use super::{Target, calls};
+use super::{Here, Target, calls};
 use crate::error::Error;
 use crate::git::PushRequest;
 use crate::github::{Check, IssueSummary, NewPull, PullRequest, Thread};
@@ -138,13 +136,6 @@ words! {
         Merge = "merge",
         Archive = "archive",
     }
-}
-
-/// A folder in one of the user's repositories.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Here {
-    pub cwd: PathBuf,
-    pub env: Environment,
 }
 
 /// Makes a repository on GitHub for one that has no remote, and pushes its current branch.

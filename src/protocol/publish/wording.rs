@@ -13,9 +13,7 @@ impl Publication {
         let base = self.base.as_deref().unwrap_or("a detached HEAD");
         let changes = match self.stat.files {
             0 => "none".to_owned(),
-            files => {
-                format!("{}, +{} -{}", counted(files, "file"), self.stat.added, self.stat.removed)
-            }
+            _ => self.stat.to_string(),
         };
         let remote = match self.remote.as_ref().zip(self.address.as_ref()) {
             Some((name, address)) => format!("{name} {address}"),

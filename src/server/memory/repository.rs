@@ -10,7 +10,7 @@ use std::time::UNIX_EPOCH;
 use crate::error::Result;
 use crate::git::Source;
 use crate::model::memory::Repository;
-use crate::protocol::memory::Place;
+use crate::protocol::Here;
 use crate::server::{Server, blocking};
 use crate::session::Session;
 
@@ -41,7 +41,7 @@ pub async fn of(server: &Server, session: &Session) -> Result<Repository> {
     with_git_folder(server, session.workspace()?.source.repository().to_owned()).await
 }
 
-pub async fn at(server: &Server, Place { cwd, env }: Place) -> Result<Repository> {
+pub async fn at(server: &Server, Here { cwd, env }: Here) -> Result<Repository> {
     let source = blocking(move || Source::discover(&cwd, &env)).await?;
     with_git_folder(server, source.repository().to_owned()).await
 }

@@ -6,7 +6,8 @@ use crate::error::{Error, Result};
 use crate::github::IssueSummary;
 use crate::model::text::{visible, visible_line};
 use crate::model::{Environment, SessionId};
-use crate::protocol::publish::{CreateIssue, Here, ListIssues};
+use crate::protocol::Here;
+use crate::protocol::publish::{CreateIssue, ListIssues};
 use crate::protocol::session::New;
 use crate::server::{Caller, Server};
 

@@ -32,7 +32,7 @@ use crate::error::{Error, Result};
 use crate::git::{Remote, Remotes, Source};
 use crate::github::{Gh, Pauses, Repo};
 use crate::model::Environment;
-use crate::protocol::publish::Here;
+use crate::protocol::Here;
 use crate::session::Session;
 
 pub fn routes(router: &mut Router<Caller>) {
