@@ -56,7 +56,10 @@ files() {
         echo "def function_$number(): pass" >"area$((number / 2500))/part$((number / 50))/f$number.py"
     done
     git add . && git commit --quiet --message Fill && git gc --quiet
+    # Otherwise each checkout would compete with the writing out of those before it.
+    sync
     timed "$count files: git worktree add" git worktree add --quiet ../by-hand
+    sync
     timed "  new -d" agentmux new -d -n big -- cat
     git status >/dev/null
     timed "  git status" git status
