@@ -118,7 +118,7 @@ PYTHON
 
 # time_runs COUNT NAME
 time_runs() {
-    timed "$1 finished runs: one more" agentmux run -n "$2" "$HOME/one.yaml" task
+    timed "$1 finished: one more run" agentmux run -n "$2" "$HOME/one.yaml" task
     sleep 1 # It makes an older run give way, which is no part of the rows below.
     timed "  runs" agentmux runs
     timed "  runs --past" agentmux runs --past

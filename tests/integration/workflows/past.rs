@@ -1,6 +1,8 @@
 //! Finished runs make way for later ones, and no work goes with them.
 
+use std::io::Read;
 use std::path::Path;
+use std::process::Stdio;
 
 use serde_json::Value;
 
@@ -97,6 +99,48 @@ fn work_that_has_not_landed_is_never_deleted() {
     assert_eq!([flow.read("by-hand"), flow.read("work")], ["mine\n", "x\n"]);
     finish(&flow, &["d", "e"]);
     expect(&flow, &["e"], &["removed"]);
+}
+
+#[test]
+fn a_run_that_is_stopped_or_in_use_stays_through_a_restart() {
+    let flow = flow(20, 20);
+    flow.write("../ask.yaml", "version: 1\nname: ask\nworkflow: [{ step: s, gate: approval }]");
+    flow.ok(&["run", "-d", "-n", "stopped", "../ask.yaml", "task"]);
+    flow.ok(&["stop", "stopped"]);
+    finish(&flow, &["a", "b", "used"]);
+    flow.configure("runs.listed = 1");
+    flow.ok(&["server", "restart"]);
+    expect(&flow, &["stopped", "used"], &["a", "b"]);
+
+    let mut command = flow.command(&["exec", "used", "--", "sh", "-c", "echo; cat"]);
+    let mut user = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    user.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    finish(&flow, &["c", "d"]);
+    expect(&flow, &["d", "stopped", "used"], &["a", "b", "c"]);
+    assert!(user.wait().unwrap().success());
+}
+
+#[test]
+fn only_ten_thousand_runs_keep_their_notes() {
+    let flow = flow(1, 0);
+    finish(&flow, &["oldest", "a"]);
+    expect(&flow, &["a"], &[]);
+    let past = flow.json(&["runs", "--past"]);
+    let notes = Path::new(past[0]["notes"].as_str().unwrap());
+    assert!(notes.exists());
+    flow.ok(&["kill-server"]);
+    let multiply = "WITH RECURSIVE copies (id) AS (SELECT 1001 UNION SELECT id + 1 FROM copies LIMIT 9999)
+        INSERT INTO past_runs (session, series, stage, record)
+        SELECT id, series, stage, json_set(record, '$.session', id, '$.run.name', 'copy') FROM copies, past_runs";
+    rusqlite::Connection::open(flow.state.join("state.db")).unwrap().execute(multiply, []).unwrap();
+
+    finish(&flow, &["b"]);
+    eventually(|| (!notes.exists()).then_some(()).ok_or("the notes are still there".to_owned()));
+    eventually(|| {
+        let names = names(&flow.json(&["runs", "--past"]));
+        let found = (names.len(), names.last().unwrap().as_str());
+        (found == (10_000, "copy")).then_some(()).ok_or(format!("{found:?}"))
+    });
 }
 
 #[test]
