@@ -230,7 +230,7 @@ async fn approve(caller: Caller, approve: WithOptions<Approve>) -> Result<Settle
         Subject::Pause(ticket) => {
             runs::approve(&caller, session, (ticket, &open.request), approve, options).await?
         }
-        Subject::Notice => runs::schedules::dismiss(server, session),
+        Subject::Notice => runs::dismiss_notice(server, session),
         Subject::Dialog(dialog) => agent::approve(server, session, dialog, approve.note)?,
         Subject::Question => agent::questions::answer(server, session, approve.note, "yes").await?,
         Subject::Budget => agent::spending::approve(server, session, approve.note).await?,
@@ -245,7 +245,7 @@ async fn reject(Caller { server, .. }: Caller, reject: Reject) -> Result<Settled
     let settled = match open.subject {
         Subject::Publish(_) => publish::reject(&server, session, reject.note).await?,
         Subject::Pause(ticket) => runs::reject(&server, session, ticket, reject.note).await?,
-        Subject::Notice => runs::schedules::dismiss(&server, session),
+        Subject::Notice => runs::dismiss_notice(&server, session),
         Subject::Review => review::reject(&server, session, reject.note).await?,
         Subject::Memory => memory::reject(&server, session, &open.request, reject.note).await?,
         Subject::Dialog(dialog) => agent::reject(&server, session, dialog, reject.note)?,

@@ -12,9 +12,10 @@ mod headless;
 mod jobs;
 mod members;
 mod notes;
+mod notice;
 mod past;
 mod pauses;
-pub mod schedules;
+mod schedules;
 mod start;
 mod terms;
 mod turns;
@@ -31,6 +32,7 @@ use tokio::sync::{Mutex, Notify};
 
 pub use decisions::{answer, approve, files_changed, landed, reject, send_back, takes_notes};
 pub use headless::show_entry;
+pub use notice::dismiss_notice;
 pub use start::{adopt, adopt_all, put_away, resume, stop, stop_all};
 pub use terms::granted_environment;
 

@@ -8,23 +8,17 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify};
 
-use super::{decisions, past, start, terms};
+use super::{notice, past, start, terms};
 use crate::error::{Error, Result};
 use crate::model::text::headline;
-use crate::model::{RequestKind, SessionId, SessionName};
-use crate::protocol::inbox::Settled;
-use crate::protocol::session::{New, Outcome, Shell};
+use crate::model::{SessionId, SessionName};
+use crate::protocol::session::{New, Outcome};
 use crate::protocol::workflow::{
     AddSchedule, ListSchedules, RemoveSchedule, RunInfo, RunSchedule, ScheduleInfo, StartRun,
 };
 use crate::schedule::{Due, Firing, Timetable};
-use crate::server::inbox::{self, Draft};
-use crate::server::sessions::create;
-use crate::server::sessions::make::{self, Made, Site};
-use crate::server::{Caller, Server, alert, background, sessions};
+use crate::server::{Caller, Server, sessions};
 use crate::session::Session;
-use crate::store::Subject;
-use crate::store::agent::AgentRecord;
 use crate::store::run::{Role, ScheduleRecord};
 use crate::workflow::RunState;
 
@@ -177,57 +171,11 @@ async fn record(
     save(server, schedule).await
 }
 
-/// A request needs a session, so a run that could not start leaves one that only says why.
 async fn report_failure(server: &Rc<Server>, name: &SessionName, error: &Error) -> Result<()> {
-    let shell = Shell {
-        cwd: "/".into(),
-        env: order(&server.runs.schedules.find(name.as_str())?)?.session.env,
-        name: None,
-        size: None,
-    };
-    let reserved = server.sessions.reserve_like(name.clone())?;
-    let make = |site: &Site| {
-        Ok(Made {
-            role: Role::Notice,
-            label: "schedule".to_owned(),
-            ..make::make_shell(site, shell)?
-        })
-    };
-    let made = create::create(server, reserved.get(), None, AgentRecord::default(), make).await?;
-    let session = server.sessions.find(&made.session.id.into())?;
-    session.record.borrow_mut().panes[0].exit_code = Some(1);
-    server.save(&session);
-    let summary = format!("its scheduled run could not start: {}", headline(&error.message, 160));
-    let advice =
-        format!("Approve or reject to dismiss this. Try again with: agentmux schedule run {name}");
-    let detail = error.clone().hint(advice).with_hints("\n");
-    detail.lines().for_each(|line| session.agent_pane().print(line, false));
-    alert::raise(server, &session, "failed", &summary);
-    let firing = Firing {
-        time: Timestamp::now(),
-        run: None,
-        result: format!("failed: {}", headline(&error.message, 160)),
-    };
-    inbox::open(
-        server,
-        &session,
-        Draft {
-            kind: RequestKind::Gate,
-            subject: Subject::Notice,
-            summary,
-            detail,
-            snapshot: None,
-        },
-    );
-    record(server, name, firing, session.id).await
-}
-
-pub fn dismiss(server: &Rc<Server>, session: &Rc<Session>) -> Settled {
-    let (server, notice) = (Rc::clone(server), Rc::clone(session));
-    background("cannot dismiss a notice", async move {
-        sessions::put_away(&server, &notice).await.map(drop)
-    });
-    decisions::settled(session.id, "dismissed".to_owned())
+    let env = order(&server.runs.schedules.find(name.as_str())?)?.session.env;
+    let notice = notice::post(server, name, env, error).await?;
+    let result = format!("failed: {}", headline(&error.message, 160));
+    record(server, name, Firing { time: Timestamp::now(), run: None, result }, notice).await
 }
 
 /// Keeps a schedule's latest result in step with its run.
