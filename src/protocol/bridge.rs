@@ -99,3 +99,17 @@ pub fn with_environment(params: &RawValue, env: &Environment) -> Result<Box<RawV
     replace(&mut params, &serde_json::to_value(env)?);
     Ok(to_raw_value(&params)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parameters_nested_past_the_limit_are_refused() {
+        let crosses = |depth: usize| {
+            let params = RawValue::from_string("[".repeat(depth) + &"]".repeat(depth)).unwrap();
+            with_environment(&params, &Environment::new()).is_ok()
+        };
+        assert_eq!([127, 128, 1_000_000].map(crosses), [true, false, false]);
+    }
+}

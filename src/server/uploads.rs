@@ -81,4 +81,13 @@ mod tests {
         assert!(store("a.png", KEPT_BYTES).unwrap_err().message.contains("over 20 MB"));
         assert!(store("b.png", 0).unwrap().exists() && !path.exists());
     }
+
+    #[test]
+    fn only_so_many_uploads_are_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        for number in 0..KEPT_FILES + 2 {
+            assert!(store(folder.path(), &part(&format!("{number}.png"), 0)).unwrap().exists());
+        }
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), KEPT_FILES);
+    }
 }

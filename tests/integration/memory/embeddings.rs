@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 
 use super::*;
-use crate::support::Site;
+use crate::support::{Site, containing, eventually};
 
 const KEY: &str = "made-up-embeddings-key";
 
@@ -81,6 +81,29 @@ fn a_session_starts_while_the_endpoint_hangs() {
     begin(&world, "one", "echo lunch");
     assert_contains(&told(&world, "one"), "noon");
     assert_contains(&world.ok(&["logs"]), "the embeddings endpoint did not answer in time");
+}
+
+#[test]
+fn sixteen_queries_wait_for_the_endpoint_and_words_answer_the_next() {
+    let (world, gate) = (world(), Arc::new(Mutex::new(())));
+    let (asked, waiting) = (Arc::new(AtomicU16::new(0)), Arc::clone(&gate));
+    let count = Arc::clone(&asked);
+    let site = Site::start(move |_| {
+        count.fetch_add(1, Ordering::SeqCst);
+        drop(waiting.lock());
+        Site::reply(200, &[], json!({ "data": [{ "embedding": vec![1; 8193] }] }).to_string())
+    });
+    add_notes(&world);
+    point_at(&world, &site.url("/v1"), "");
+    let search = || world.run(&["memory", "search", "lunch"]);
+    std::thread::scope(|scope| {
+        let _closed = gate.lock().unwrap();
+        (0..16).for_each(|_| drop(scope.spawn(search)));
+        eventually(|| (asked.load(Ordering::SeqCst) == 16).then_some(()).ok_or("too few".into()));
+        let ran = search();
+        assert!(ran.stdout.contains("noon") && ran.stderr.contains("is behind"), "{ran:?}");
+    });
+    eventually(|| containing(search().stderr, "no usable vectors"));
 }
 
 #[test]

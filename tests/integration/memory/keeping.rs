@@ -66,6 +66,7 @@ fn a_repository_keeps_two_thousand_notes_and_its_latest_thousand_summaries() {
     let world = world();
     let first = world.json(&["memory", "add", "First"]);
     stop(&world);
+    let copy = fs::read_dir(world.state.join("notes")).unwrap().next().unwrap().unwrap().path();
     let line = |id: u32| {
         let mut note = first.clone();
         (note["id"], note["text"]) = (json!(id), json!(format!("Note {id}")));
@@ -73,7 +74,9 @@ fn a_repository_keeps_two_thousand_notes_and_its_latest_thousand_summaries() {
         format!("{note}\n")
     };
     let lines: String = (1..3_000).map(line).collect();
-    let copy = fs::read_dir(world.state.join("notes")).unwrap().next().unwrap().unwrap().path();
+    let elsewhere =
+        (3_000..6_000).map(|id| line(id).replace("/shop/", "/other/").replace("identity", "none"));
+    fs::write(world.state.join("notes/other.jsonl"), elsewhere.collect::<String>()).unwrap();
     fs::write(copy, format!("{{\"a damaged line\n{lines}")).unwrap();
     fs::write(world.state.join("state.db"), "").unwrap();
 
@@ -84,4 +87,5 @@ fn a_repository_keeps_two_thousand_notes_and_its_latest_thousand_summaries() {
     world.ok(&["memory", "add", "--kind", "summary", "Landed"]);
     let kept = texts(&world.json(&["memory", "list"]));
     assert_eq!((kept.len(), kept[0].as_str()), (3_000, "Note 2"));
+    assert_eq!(texts(&world.json(&["memory", "list", "--all"])).len(), 5_000);
 }

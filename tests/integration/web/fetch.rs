@@ -110,6 +110,17 @@ fn a_long_page_comes_in_parts_and_a_huge_one_is_refused() {
 }
 
 #[test]
+#[ignore = "waits out the 30 seconds"]
+fn a_page_that_never_comes_is_given_up() {
+    let (world, site) = serving(|_| {
+        loop {
+            std::thread::park()
+        }
+    });
+    assert_contains(&failure(fetch(&world, &site.url("/"))), "did not answer in time");
+}
+
+#[test]
 fn deeply_nested_html_still_gives_its_words() {
     let (world, site) = serving(|path| {
         let (tag, depth) = path[1..].split_once('/').unwrap();
