@@ -65,7 +65,9 @@ fn remove_state(paths: &Paths) -> Result<()> {
         Workspace::discard_from(&session, &environment())?;
     }
     paths.all_state().iter().try_for_each(|path| files::remove_tree(path))?;
-    // It stays if the configuration is in it.
-    std::fs::remove_dir(&paths.state).ok();
+    // Each stays if it holds any configuration.
+    for folder in [&paths.state, &paths.config] {
+        std::fs::remove_dir(folder).ok();
+    }
     Ok(())
 }

@@ -207,3 +207,16 @@ fn doctor_warns_when_nothing_could_land_for_lack_of_an_identity() {
     world.write(world.home.join(".gitconfig"), "[user]\n\tuseConfigOnly = true\n");
     assert_eq!(status(), "warning");
 }
+
+#[test]
+fn gc_all_leaves_no_folder_of_ours_in_a_home_that_had_none() {
+    let mut world = World::new();
+    world.env.remove("AGENTMUX_HOME");
+    world.start("job", "true");
+    world.ok(&["rm", "job"]);
+    assert_contains(&world.run(&["gc", "--all", "--yes"]).stderr, "nothing is left");
+    assert_eq!(
+        Ran::of(world.program("find").arg(&world.home).args(["-name", "agentmux"])).ok(),
+        ""
+    );
+}

@@ -33,6 +33,7 @@ use crate::tui::command::{Command, Scope};
 use crate::tui::context::Context;
 use crate::tui::link::Effect;
 use crate::tui::roster::REACTION_TIME;
+use crate::tui::stage::NARROW;
 
 pub struct DiffView {
     session: SessionId,
@@ -190,18 +191,18 @@ impl DiffView {
         let mut parts = vec![
             Span::styled(name, theme.title.patch(theme.accent)),
             cx.roster.name_of(session).into(),
-            range.into(),
         ];
+        // Without the list of files, the size of the change matters more than the usual facts.
+        let is_roomy = area.width >= NARROW;
+        parts.extend((is_roomy || self.since != Since::Base).then(|| range.into()));
         parts.extend(self.reader.is_searching().then(|| Span::styled("searching…", theme.working)));
         parts.extend((notes > 0).then(|| Span::styled(counted(notes, "note"), theme.note)));
-        parts.push(Span::styled(
-            match &self.held {
-                Some(snapshot) => format!("held at {}", snapshot.short()),
-                None if self.follows_edits => "live, following".to_owned(),
-                None => "live".to_owned(),
-            },
-            theme.muted,
-        ));
+        let motion = match &self.held {
+            Some(snapshot) => format!("held at {}", snapshot.short()),
+            None if self.follows_edits => "live, following".to_owned(),
+            None => "live".to_owned(),
+        };
+        parts.extend(is_roomy.then(|| Span::styled(motion, theme.muted)));
         let size = self.document().map(|document| Stat::of(&document.changes.files));
         parts.extend(size.map(|size| format!("{} ", counted(size.files, "file")).into()));
         let mut title = dotted(parts, theme);
