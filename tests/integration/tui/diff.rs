@@ -144,3 +144,14 @@ fn a_search_fetches_the_files_on_its_way_and_reaches_into_a_long_line() {
     console.send("/199999 200000\r");
     console.wait_for("+ 201");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_diff_never_takes_much_more_memory_than_its_text() {
+    let world = World::new();
+    let console = diff_of(&world, r"seq 500000 | tr '\n' ' ' >bundle", "+ 1 2 3");
+    let status = world.read(format!("/proc/{}/status", console.pid()));
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let kilobytes: u64 = peak.trim_end_matches("kB").trim().parse().unwrap();
+    assert!(kilobytes < 200_000, "{peak}");
+}

@@ -109,7 +109,7 @@ impl Reader {
             }
         }
         if let Some(AwaitedSearch { backwards, file }) = self.awaited_search.take() {
-            let before = self.sheet.start_of(file) + self.sheet.rows.len() - 1;
+            let before = self.sheet.start_of(file) + self.sheet.rows.len().saturating_sub(1);
             self.find(
                 if backwards { self.sheet.start_of(file + 1) } else { before },
                 backwards,

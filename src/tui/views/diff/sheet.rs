@@ -89,6 +89,10 @@ impl Sheet {
     }
 
     fn add_file(&mut self, file: usize, document: &Document) {
+        // Until it is first drawn there is no width, and each character would get a row.
+        if self.shape.width == 0 {
+            return;
+        }
         let body = document.bodies[file].as_deref();
         self.push(file, FILE_START, Content::File);
         for remark in remarks(&document.changes.files[file], body) {
