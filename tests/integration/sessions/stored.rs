@@ -51,7 +51,7 @@ fn every_stored_format_opens_whole() {
 fn check(world: &World) {
     let listing = world.run(&["ls"]);
     assert_eq!(listing.stderr, "");
-    for name in ["landed", "review", "confined", "paused"] {
+    for name in ["landed", "review", "confined", "paused", "listed"] {
         assert_contains(&listing.stdout, name);
     }
     assert_eq!(world.session("confined")["sandbox"], "native");
@@ -62,6 +62,11 @@ fn check(world: &World) {
     assert_contains(&world.ok(&["undo", "review", "--list"]), "turn 1");
     assert_contains(&world.ok(&["schedule", "list"]), "leap");
     assert_contains(&world.ok(&["capture", "paused", "--history"]), "write");
+
+    let past: serde_json::Value =
+        serde_json::from_str(&world.ok(&["runs", "--past", "--json"])).unwrap();
+    assert_eq!([&past[0]["name"], &past[1]["name"]], ["noted", "shelved"]);
+    assert!(fs::read_dir(past[0]["notes"].as_str().unwrap()).unwrap().next().is_some());
 
     world.ok(&["approve", "review"]);
     world.ok(&["approve", "paused"]);
