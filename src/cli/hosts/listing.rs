@@ -24,6 +24,16 @@ use crate::protocol::session::Overview;
 /// A table is printed without the hosts that take longer. Theirs follows.
 const GRACE: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(10);
+/// Where the listings' JSON holds something that a command takes for a session or a request.
+const REFERENCES: [&[&str]; 7] = [
+    &["id"],
+    &["name"],
+    &["session"],
+    &["session_id"],
+    &["run", "name"],
+    &["run", "pauses", "*", "request"],
+    &["run", "sessions", "*"],
+];
 
 #[derive(Args)]
 pub struct Reach {
@@ -47,14 +57,28 @@ impl Part {
     /// An item with its `host`, and with its names and ids qualified.
     fn json(&self, item: &impl Serialize) -> Result<Value> {
         let mut item = serde_json::to_value(item)?;
-        for field in ["id", "name", "session", "session_id"] {
-            if let Some(value) = item.get_mut(field).filter(|_| self.host.is_some()) {
-                let bare = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                *value = self.qualified(bare).into();
+        if self.host.is_some() {
+            for path in REFERENCES {
+                self.qualify_at(&mut item, path);
             }
         }
         item["host"] = self.host.clone().into();
         Ok(item)
+    }
+
+    fn qualify_at(&self, value: &mut Value, path: &[&str]) {
+        match (value, path) {
+            (Value::Array(items), ["*", rest @ ..]) => {
+                items.iter_mut().for_each(|item| self.qualify_at(item, rest));
+            }
+            (Value::Object(fields), [wanted, rest @ ..]) => {
+                let fields = fields.iter_mut().filter(|(name, _)| [name, "*"].contains(wanted));
+                fields.for_each(|(_, field)| self.qualify_at(field, rest));
+            }
+            (Value::String(name), []) => *name = self.qualified(&name),
+            (id @ Value::Number(_), []) => *id = self.qualified(&id).into(),
+            _ => {}
+        }
     }
 }
 

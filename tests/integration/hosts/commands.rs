@@ -88,6 +88,20 @@ fn a_workflow_runs_there() {
 }
 
 #[test]
+fn a_far_run_names_its_request_with_its_host() {
+    let far = Machine::new("box");
+    let near = user_of(&[&far]);
+    far.commit(
+        "flow.yaml",
+        "version: 1\nname: ask\nworkflow: [{ step: a, gate: { type: approval } }]",
+    );
+    far.ok(&["run", "-d", "-n", "flow", "./flow.yaml", "a task"]);
+    far.wait("flow");
+    let run = &near.json(&["ls"])[0]["run"];
+    assert_eq!([&run["name"], &run["pauses"][0]["request"]], ["box:flow", "box:1"]);
+}
+
+#[test]
 fn what_is_listed_can_only_be_used_on_its_own_host() {
     let (one, two) = (Machine::new("one"), Machine::new("two"));
     let near = user_of(&[&one, &two]);
