@@ -54,6 +54,7 @@ async fn attach(caller: Caller, attach: Attach) -> Result<Overview> {
     peer.last_key.set(Instant::now());
     let overview = server.overview();
     if !peer.attached.replace(true) {
+        review::attached(server);
         let (peer, updates) = (Rc::clone(peer), push_overviews(caller.clone(), overview.clone()));
         tokio::task::spawn_local(async move { peer.while_connected(updates).await });
     }

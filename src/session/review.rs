@@ -26,7 +26,9 @@ pub struct ReviewState {
     pub misses: Cell<u32>,
     /// When the latest snapshot was begun, unless a person's command has run since.
     pub taken_at: Cell<Option<Instant>>,
-    /// How many refreshes of the sidebar's figures in a row have found no change.
+    /// A refresh of the sidebar's figures is waiting for its time.
+    pub refresh_is_due: Cell<bool>,
+    /// How many such refreshes in a row have found no change.
     pub fruitless_refreshes: Cell<u32>,
     /// How long the last of them took.
     pub refresh_time: Cell<Duration>,

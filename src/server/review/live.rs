@@ -24,6 +24,10 @@ const BACKGROUND_REFRESH_DELAY: Duration = Duration::from_secs(10);
 const MAX_DELAY_DOUBLINGS: u32 = 2;
 /// Where a refresh takes longer than this, the delays are longer in proportion.
 const USUAL_REFRESH_TIME: Duration = Duration::from_millis(200);
+/// One that took longer has waited for something else.
+const MAX_REFRESH_TIME: Duration = Duration::from_secs(2);
+/// A new client has the processors to itself for this long.
+const FIRST_FRAME_TIME: Duration = Duration::from_millis(100);
 const SNAPSHOTS_AT_ONCE: usize = 8;
 /// Editors save in several steps.
 const SETTLE_TIME: Duration = Duration::from_millis(10);
@@ -35,7 +39,8 @@ pub struct Followers(RefCell<Vec<(Weak<Peer>, AbortHandle)>>);
 /// Something ran in the session, so its workspace may have changed.
 pub fn activity(server: &Rc<Server>, session: &Rc<Session>) {
     let is_seen = || server.peers.borrow().iter().any(|peer| peer.attached.get());
-    if session.review.stale.replace(true) || !is_seen() {
+    session.review.stale.set(true);
+    if !is_seen() || session.review.refresh_is_due.replace(true) {
         return;
     }
     let is_in_view = server.peers.borrow().iter().any(|peer| peer.views.looks_at(session));
@@ -44,6 +49,7 @@ pub fn activity(server: &Rc<Server>, session: &Rc<Session>) {
         let review = &session.review;
         let usual = if is_in_view { REFRESH_DELAY } else { BACKGROUND_REFRESH_DELAY };
         sleep(stretch(usual, review.fruitless_refreshes.get(), review.refresh_time.get())).await;
+        review.refresh_is_due.set(false);
         let latest = || session.record.borrow().review.latest.clone();
         let (before, began) = (latest(), Instant::now());
         refresh(&server, &session).await;
@@ -52,10 +58,19 @@ pub fn activity(server: &Rc<Server>, session: &Rc<Session>) {
     });
 }
 
+/// A client has attached, and nothing was kept current while there was none.
+pub fn attached(server: &Rc<Server>) {
+    let server = Rc::clone(server);
+    spawn_local(async move {
+        sleep(FIRST_FRAME_TIME).await;
+        refresh_stale(&server).await;
+    });
+}
+
 /// Lengthens a delay where refreshes find nothing, or cost much.
 fn stretch(usual: Duration, fruitless_refreshes: u32, refresh_time: Duration) -> Duration {
-    let for_cost = usual.mul_f64(refresh_time.div_duration_f64(USUAL_REFRESH_TIME));
-    for_cost.max(usual * (1 << fruitless_refreshes.min(MAX_DELAY_DOUBLINGS)))
+    let cost = refresh_time.min(MAX_REFRESH_TIME).div_duration_f64(USUAL_REFRESH_TIME);
+    usual.mul_f64(cost).max(usual * (1 << fruitless_refreshes.min(MAX_DELAY_DOUBLINGS)))
 }
 
 /// A person's command has ended, so the next listing must not show figures from before it.
@@ -137,6 +152,6 @@ mod tests {
             stretch(REFRESH_DELAY, fruitless, Duration::from_millis(ms)).as_secs_f64().round()
         };
         assert_eq!([0, 1, 2, 99].map(|fruitless| seconds(fruitless, 20)), [2.0, 4.0, 8.0, 8.0]);
-        assert_eq!(seconds(0, 600), 6.0);
+        assert_eq!([600, 60_000].map(|ms| seconds(0, ms)), [6.0, 20.0]);
     }
 }

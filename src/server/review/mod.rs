@@ -21,7 +21,7 @@ use tokio::sync::Mutex;
 
 pub use gc::delete_archive;
 pub use land::approve;
-pub use live::{activity, command_ended, refresh_stale};
+pub use live::{activity, attached, command_ended, refresh_stale};
 pub use offer::{catch_up, commit_message, reject, settled, tell, turn_ended, turn_started};
 pub use outlook::update_warnings;
 pub use rewrite::sync_by;

@@ -1,7 +1,7 @@
 //! Who needs you, and talking to an agent.
 
 use super::*;
-use crate::support::assert_contains;
+use crate::support::{assert_contains, containing, eventually};
 
 /// An agent that asks a question for each line which it reads.
 const ASKER: &str = r#"echo ready; while read -r question; do echo "answer: $(agentmux agent ask "$question")"; done"#;
@@ -109,6 +109,20 @@ fn a_warning_shows_beside_its_review_and_is_cut_to_fit_the_status_line() {
     let console = attach(&world, "one", "two also changes a-file");
     console.prefixed("i");
     console.wait_for("! two also changes a-file-with-a-name-that-is-rather-long");
+}
+
+#[test]
+fn figures_and_warnings_catch_up_with_what_no_client_saw() {
+    let world = World::new();
+    world.start("one", "echo one >shared");
+    world.wait("one");
+    world.ok(&["server", "restart"]);
+    world.start("two", "seq 7 >shared; echo written; read -r _; seq 9 >shared; exec cat");
+    eventually(|| containing(world.ok(&["capture", "two"]), "written"));
+    let console = attach(&world, "two", "one also changes shared");
+    console.wait_for("+7");
+    world.ok(&["send-keys", "two", "Enter"]);
+    console.wait_for("+9");
 }
 
 #[test]
