@@ -54,6 +54,9 @@ fn check(world: &World) {
     for name in ["landed", "review", "confined", "paused", "listed"] {
         assert_contains(&listing.stdout, name);
     }
+    for harness in ["claude", "codex", "copilot", "gemini", "opencode", "pi"] {
+        assert_eq!(world.session(harness)["profile"], harness);
+    }
     assert_eq!(world.session("confined")["sandbox"], "native");
     assert_contains(&world.ok(&["capture", "confined"]), "in a sandbox");
     assert_contains(&world.ok(&["diff", "confined"]), "+confined");
