@@ -14,12 +14,13 @@ mod player;
 mod report;
 mod terminal;
 mod usage;
+mod views;
 
 use peer::Bench;
 
 type Group = (&'static str, fn(&Bench));
 
-const GROUPS: [Group; 7] = [
+const GROUPS: [Group; 8] = [
     ("output", panes::output),
     ("echo", panes::echo),
     ("spinner", panes::spinner),
@@ -27,6 +28,7 @@ const GROUPS: [Group; 7] = [
     ("rest", panes::rest),
     ("commands", commands::session_commands),
     ("git", commands::large_repository),
+    ("views", views::large_inputs),
 ];
 
 fn main() {

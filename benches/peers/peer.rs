@@ -100,6 +100,7 @@ impl Running<'_> {
             ("COLORTERM", "truecolor"),
             ("LANG", "C.UTF-8"),
             ("SHELL", "/bin/sh"),
+            ("EDITOR", "vi"),
         ]);
         command
     }

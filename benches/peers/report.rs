@@ -15,6 +15,7 @@ pub enum Target {
     /// At most this many times the figure in the first column.
     TimesBare(f64),
     AtMost(f64),
+    None,
 }
 
 pub fn heading() {
@@ -50,9 +51,15 @@ pub fn row(name: &str, figures: Figures, target: Target) {
             (format!("≤ {most}x bare; is {:.2}x", ours / bare), ours <= most * bare)
         }
         Target::AtMost(most) => (format!("≤ {most}"), ours <= most),
+        Target::None => (String::new(), true),
+    };
+    let verdict = match target {
+        Target::None => "",
+        _ if met => "met",
+        _ => "**miss**",
     };
     let cells = figures.map(|figure| figure.map(number).unwrap_or_default()).join(" | ");
-    println!("| {name} | {cells} | {goal} | {} |", if met { "met" } else { "**miss**" });
+    println!("| {name} | {cells} | {goal} | {verdict} |");
 }
 
 fn number(figure: f64) -> String {
