@@ -27,7 +27,12 @@ pub struct Settings {
 
 impl Settings {
     pub fn current(&self) -> Rc<Config> {
-        self.last_good.borrow().clone().unwrap_or_default()
+        self.known().unwrap_or_default()
+    }
+
+    /// Nothing while the file has had a mistake ever since this server started.
+    pub fn known(&self) -> Option<Rc<Config>> {
+        self.last_good.borrow().clone()
     }
 
     /// Reads the file. If it has a mistake, gives that beside the last good configuration.

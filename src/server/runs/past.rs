@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use tokio::sync::Notify;
 
-use super::{Live, notes};
+use super::{Live, notes, schedules};
 use crate::error::{Context, Result};
 use crate::model::SessionId;
 use crate::os::files;
@@ -43,21 +43,28 @@ pub async fn keep_tidy(server: Rc<Server>) {
     // In the order in which they were found so, which makes one that was just approved the newest.
     let mut spent: VecDeque<SessionId> = VecDeque::new();
     loop {
-        let mut found = spent_runs(&server);
-        spent.retain(|run| found.remove(run));
-        spent.extend(found);
-        let (mut going, staying): (VecDeque<_>, _) =
-            spent.into_iter().partition(|run| server.runs.schedules.has_moved_on_from(*run));
-        spent = staying;
-        let surplus = spent.len().saturating_sub(server.settings.current().runs.listed.get());
-        going.extend(spent.drain(..surplus));
-        for run in going {
-            if let Err(error) = retire(&server, run).await {
-                tracing::warn!("cannot put away a finished run: {error}");
+        // The defaults could delete what the person has asked to keep.
+        if let Some(config) = server.settings.known() {
+            for run in take_surplus(&server, &mut spent, config.runs.listed.get()) {
+                if let Err(error) = retire(&server, run, config.runs.archived).await {
+                    tracing::warn!("cannot put away a finished run: {error}");
+                }
             }
         }
         server.runs.past.wake.notified().await;
     }
+}
+
+/// Brings `spent` up to date, and takes from it the runs that are to make way.
+fn take_surplus(server: &Server, spent: &mut VecDeque<SessionId>, listed: usize) -> Vec<SessionId> {
+    let mut found = spent_runs(server);
+    spent.retain(|run| found.remove(run));
+    spent.extend(found);
+    let has_moved_on = |run: &SessionId| server.runs.schedules.has_moved_on_from(*run);
+    let mut going: Vec<_> = spent.iter().copied().filter(has_moved_on).collect();
+    spent.retain(|run| !going.contains(run));
+    going.extend(spent.drain(..spent.len().saturating_sub(listed)));
+    going
 }
 
 fn spent_runs(server: &Server) -> BTreeSet<SessionId> {
@@ -96,7 +103,7 @@ fn is_spent(server: &Server, live: &Live) -> bool {
 }
 
 /// Archives a run, and makes room for it among those before it.
-async fn retire(server: &Rc<Server>, run: SessionId) -> Result<()> {
+async fn retire(server: &Rc<Server>, run: SessionId, archived: u32) -> Result<()> {
     let _no_restoring = server.sessions.restoring.lock().await;
     let live = server.runs.live.borrow().get(&run).cloned();
     let Some(live) = live.filter(|live| is_spent(server, live) && !server.sessions.closed.get())
@@ -104,7 +111,8 @@ async fn retire(server: &Rc<Server>, run: SessionId) -> Result<()> {
         return Ok(());
     };
     let past = archive(server, &live.session).await?;
-    let (store, archived) = (&server.store, server.settings.current().runs.archived);
+    schedules::forget_run(server, run);
+    let store = &server.store;
     for old in store.past_runs_beyond(&past, Stage::Archived, archived).await? {
         delete(server, old).await?;
     }
@@ -140,12 +148,13 @@ async fn delete(server: &Server, mut past: PastRecord) -> Result<()> {
     let records = server.store.archived_run(past.session).await?;
     let own = records.iter().find(|record| record.id == past.session);
     let workspace = own.and_then(|record| record.workspace.clone());
+    let can_redo = own.is_some_and(|record| record.review.timeline.undone.is_some());
     let PastRun { started, name, .. } = &past.run;
     let label = format!("{}-{name}-{}", started.strftime("%F"), past.session);
     let (from, all) =
         (notes::folder_in(&server.paths.session(past.session)), server.paths.past_runs());
     past.run.notes = blocking(move || {
-        if workspace.is_none_or(|workspace| workspace.holds_unlanded_work()) {
+        if can_redo || workspace.is_none_or(|workspace| workspace.holds_unlanded_work()) {
             return Ok(None);
         }
         files::create_private_dir(&all)?;

@@ -52,6 +52,15 @@ impl Schedules {
     }
 }
 
+/// A run that has been archived is no longer its schedule's, so it stays if it is restored.
+pub(super) fn forget_run(server: &Server, run: SessionId) {
+    let mut all = server.runs.schedules.all.borrow_mut();
+    if let Some(schedule) = all.values_mut().find(|schedule| schedule.earlier.contains(&run)) {
+        schedule.earlier.retain(|earlier| *earlier != run);
+        server.store.save_schedule(schedule.clone());
+    }
+}
+
 async fn save(server: &Server, schedule: ScheduleRecord) -> Result<()> {
     server.runs.schedules.all.borrow_mut().insert(schedule.name.clone(), schedule.clone());
     server.store.save_schedule(schedule).done().await.map(drop)

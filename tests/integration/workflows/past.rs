@@ -102,6 +102,32 @@ fn work_that_has_not_landed_is_never_deleted() {
 }
 
 #[test]
+fn work_that_was_undone_can_still_be_redone() {
+    let flow = flow(1, 0);
+    finish(&flow, &["work"]);
+    flow.ok(&["undo", "work", "--all"]);
+    finish(&flow, &["a", "b", "c"]);
+    expect(&flow, &["c"], &["work"]);
+    flow.ok(&["restore", "work"]);
+    flow.ok(&["undo", "work", "--redo"]);
+    assert_contains(&flow.ok(&["diff", "work"]), "+x");
+}
+
+#[test]
+fn a_mistake_in_the_configuration_does_not_bring_the_default_limits() {
+    let flow = flow(30, 0);
+    let all: Vec<String> = (10..32).map(|number| format!("r{number}")).collect();
+    let all: Vec<&str> = all.iter().map(String::as_str).collect();
+    finish(&flow, &all);
+    flow.configure("runs = { listed = 30, archived = 0 }\nmistake");
+    flow.ok(&["server", "restart"]);
+    flow.ok(&["ls"]);
+    flow.configure("runs = { listed = 30, archived = 0 }");
+    finish(&flow, &["z"]);
+    expect(&flow, &[&all[..], &["z"]].concat(), &[]);
+}
+
+#[test]
 fn a_run_that_is_stopped_or_in_use_stays_through_a_restart() {
     let flow = flow(20, 20);
     flow.write("../ask.yaml", "version: 1\nname: ask\nworkflow: [{ step: s, gate: approval }]");
@@ -177,4 +203,9 @@ fn a_schedule_lists_only_its_latest_run() {
     });
     assert_eq!(names(&flow.json(&["runs"])).len(), 1);
     assert_eq!(names(&flow.json(&["runs", "--past"])).len(), 3);
+
+    let restored = names(&flow.json(&["ls", "--archived"])).remove(0);
+    flow.ok(&["restore", &restored]);
+    finish(&flow, &["a", "b"]);
+    assert!(names(&flow.json(&["runs"])).contains(&restored));
 }
