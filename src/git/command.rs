@@ -147,8 +147,13 @@ impl Git {
 
     /// What it printed, or nothing if it said "no" with exit status 1.
     pub fn answer(self) -> Result<Option<Vec<u8>>> {
+        self.answer_unless(&[1])
+    }
+
+    /// What it printed, or nothing if it ended with one of these statuses.
+    pub fn answer_unless(self, statuses: &[i32]) -> Result<Option<Vec<u8>>> {
         let finished = self.finish()?;
-        if finished.status.code() == Some(1) {
+        if finished.status.code().is_some_and(|status| statuses.contains(&status)) {
             return Ok(None);
         }
         read_output(finished.printed()?).map(Some)

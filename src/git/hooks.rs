@@ -3,7 +3,6 @@
 //! They come from the checkout as it is before a landing, so a change cannot excuse itself.
 
 use std::fs;
-
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -18,6 +17,8 @@ use crate::os::files::is_program;
 
 /// The hooks that can refuse a commit, in the order that git runs them.
 const CHECKING: [&str; 2] = ["pre-commit", "commit-msg"];
+/// Git's statuses for having no hooks, and for being too old to list them, or so to run them.
+const NOTHING_TO_LIST: [i32; 2] = [1, 129];
 
 #[derive(Clone, Debug)]
 pub struct Hook {
@@ -49,7 +50,7 @@ impl Source {
         let mut place = inside.unwrap_or(Path::new(".git/hooks")).to_owned();
         let mut list = Vec::new();
         for event in CHECKING {
-            list.extend(self.configured_hooks(event, &settings, env));
+            list.extend(self.configured_hooks(event, &settings, env)?);
             if is_program(&folder.join(event)) {
                 let file = format!("./{}/{event}", place.display());
                 list.push(Hook { event, name: None, command: shlex::try_quote(&file)?.into() });
@@ -69,19 +70,18 @@ impl Source {
         event: &'static str,
         settings: &Settings,
         env: &Environment,
-    ) -> Vec<Hook> {
+    ) -> Result<Vec<Hook>> {
         if !settings.names().any(|name| name.starts_with("hook.")) {
-            return Vec::new();
+            return Ok(Vec::new());
         }
-        // A git that is too old to list such hooks does not run them either.
-        let listed =
-            self.query(env).args(["hook", "list", "-z", event]).bytes().unwrap_or_default();
+        let list = self.query(env).args(["hook", "list", "-z", event]);
+        let listed = list.answer_unless(&NOTHING_TO_LIST)?.unwrap_or_default();
         // Disabled hooks and the hook file are listed too, under words that name no setting.
         let hook = |name: String| {
             let command = settings.get(&format!("hook.{name}.command"))?.to_owned();
             Some(Hook { event, name: Some(name), command })
         };
-        records(&listed).map(as_text).filter_map(hook).collect()
+        Ok(records(&listed).map(as_text).filter_map(hook).collect())
     }
 }
 
