@@ -27,6 +27,7 @@ pub(super) const TABLES: &str = "
         record TEXT NOT NULL
     );
     CREATE INDEX notes_by_repository ON notes (repository, kind);
+    CREATE INDEX notes_by_identity ON notes (record ->> '$.repository_identity', repository);
     CREATE VIRTUAL TABLE note_words USING fts5(words, tokenize = 'porter unicode61 remove_diacritics 2');
     CREATE TABLE note_vectors (note INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL);
     CREATE TRIGGER forget_note AFTER DELETE ON notes BEGIN
@@ -60,6 +61,13 @@ impl MemoryRecord {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moving {
+    All,
+    /// Another repository may have had the same path, before or since.
+    ItsOwn,
+}
+
 fn key(repository: &Path) -> String {
     repository.to_string_lossy().into_owned()
 }
@@ -68,7 +76,7 @@ impl Store {
     /// An id that no note has had.
     pub async fn new_note_id(&self) -> Result<NoteId> {
         let reserve = |connection: &mut Connection| {
-            let insert = "INSERT INTO notes VALUES (NULL, '', '', '', '') RETURNING id";
+            let insert = "INSERT INTO notes VALUES (NULL, '', '', '', '{}') RETURNING id";
             let transaction = connection.transaction()?;
             let id = transaction.query_row(insert, [], |row| row.get(0))?;
             transaction.execute("DELETE FROM notes WHERE id = ?", [id])?;
@@ -105,25 +113,33 @@ impl Store {
         })
     }
 
-    /// Gives one repository the notes of another, and says how many there were.
-    pub fn move_notes(&self, from: &Path, to: &Repository, paths: &Paths) -> Pending<usize> {
+    /// Gives a repository the notes that are kept under another path, and says how many there were.
+    pub fn move_notes(
+        &self,
+        from: &Path,
+        to: &Repository,
+        moving: Moving,
+        paths: &Paths,
+    ) -> Pending<usize> {
         let update = "UPDATE notes SET repository = ?2,
             record = json_set(record, '$.repository', ?2, '$.repository_identity', ?3)
-            WHERE repository = ?1";
+            WHERE repository = ?1 AND (?4 OR record ->> '$.repository_identity' = ?3)";
         let (from, to, identity) = (key(from), key(&to.path), to.identity.clone());
         let copies = paths.notes();
         self.run(move |connection| {
             let transaction = connection.transaction()?;
-            let moved = transaction.execute(update, params![from, to, identity])?;
+            let moved =
+                transaction.execute(update, params![from, to, identity, moving == Moving::All])?;
             note_copies::commit(transaction, [to, from], &copies).map(|()| moved)
         })
     }
 
-    /// The latest note of each repository.
-    pub async fn latest_notes(&self) -> Result<Vec<MemoryNote>> {
-        let query =
-            "SELECT record FROM notes WHERE id IN (SELECT max(id) FROM notes GROUP BY repository)";
-        self.run(move |connection| select_json(connection, query, [])).done().await
+    /// The other paths at which notes were written for this very repository.
+    pub async fn former_paths(&self, repository: &Repository) -> Result<Vec<PathBuf>> {
+        let query = "SELECT json_quote(repository) FROM notes
+            WHERE record ->> '$.repository_identity' = ? AND repository != ? GROUP BY repository";
+        let terms = (repository.identity.clone(), key(&repository.path));
+        self.run(move |connection| select_json(connection, query, terms)).done().await
     }
 
     /// Those of these notes that exist, in the same order.
@@ -253,7 +269,7 @@ fn write(connection: &Connection, note: &MemoryNote) -> Result<()> {
 /// After the loss of a database, keeps new ids clear of those in the records that came back.
 pub(super) fn reserve_ids(connection: &Connection, record: &MemoryRecord) -> Result<()> {
     for waiting in &record.waiting {
-        let insert = "INSERT OR IGNORE INTO notes VALUES (?, '', '', '', '')";
+        let insert = "INSERT OR IGNORE INTO notes VALUES (?, '', '', '', '{}')";
         connection.execute(insert, [waiting.note.id.0])?;
     }
     connection.execute("DELETE FROM notes WHERE repository = ''", [])?;

@@ -12,6 +12,7 @@ use crate::protocol::memory::{
 };
 use crate::server::{Caller, Server};
 use crate::session::Session;
+use crate::store::memory::Moving;
 
 /// What one reply can carry.
 const MOST_LISTED: u32 = 5_000;
@@ -96,5 +97,5 @@ pub async fn adopt(Caller { server, .. }: Caller, call: AdoptNotes) -> Result<us
     if from.repository == repository.path {
         return Err(Error::new(format!("note {} is this repository's already", call.like)));
     }
-    server.store.move_notes(&from.repository, &repository, &server.paths).done().await
+    server.store.move_notes(&from.repository, &repository, Moving::All, &server.paths).done().await
 }

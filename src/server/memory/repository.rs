@@ -13,12 +13,19 @@ use crate::model::memory::Repository;
 use crate::protocol::Here;
 use crate::server::{Server, blocking};
 use crate::session::Session;
+use crate::store::memory::Moving;
 
 /// An inode's number is used again, but not with the same time of birth.
 fn identity(folder: &Path) -> Option<String> {
     let folder = fs::metadata(folder).ok()?;
     let born = folder.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
     Some(format!("{}-{}", folder.ino(), born.as_nanos()))
+}
+
+/// A file system's snapshot of a repository has the same identity, but the original is still there.
+fn has_left(former: &Path, repository: &Repository) -> bool {
+    identity(former) != repository.identity
+        || former.canonicalize().is_ok_and(|path| path == repository.path)
 }
 
 pub async fn with_git_folder(server: &Server, path: PathBuf) -> Result<Repository> {
@@ -28,10 +35,10 @@ pub async fn with_git_folder(server: &Server, path: PathBuf) -> Result<Repositor
         Ok(Repository { identity: identity(&path), path })
     };
     let found = blocking(look).await?;
-    for latest in server.store.latest_notes().await? {
-        let is_same = found.identity.is_some() && latest.repository_identity == found.identity;
-        if is_same && latest.repository != found.path {
-            server.store.move_notes(&latest.repository, &found, &server.paths).done().await?;
+    for former in server.store.former_paths(&found).await? {
+        let (path, here) = (former.clone(), found.clone());
+        if blocking(move || Ok(has_left(&path, &here))).await? {
+            server.store.move_notes(&former, &found, Moving::ItsOwn, &server.paths).done().await?;
         }
     }
     Ok(found)

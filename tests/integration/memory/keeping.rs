@@ -62,6 +62,23 @@ fn notes_follow_a_repository_that_is_moved_and_never_go_to_its_clone() {
 }
 
 #[test]
+fn a_moved_repository_takes_only_its_own_notes_from_a_path_that_is_used_again() {
+    let mut world = world();
+    world.ok(&["memory", "add", "Of the first"]);
+    let (path, moved) = (world.repo.clone(), world.home.join("moved"));
+    fs::rename(&path, &moved).unwrap();
+    fs::create_dir(&path).unwrap();
+    world.git(&["init", "--quiet"]);
+    world.git(&["commit", "--quiet", "--allow-empty", "--message", "Start"]);
+    world.ok(&["memory", "add", "Of the second"]);
+
+    world.repo = moved;
+    assert_eq!(approved(&world), ["Of the first"]);
+    world.repo = path;
+    assert_eq!(approved(&world), ["Of the second"]);
+}
+
+#[test]
 fn a_repository_keeps_two_thousand_notes_and_its_latest_thousand_summaries() {
     let world = world();
     let first = world.json(&["memory", "add", "First"]);
