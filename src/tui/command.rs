@@ -94,7 +94,7 @@ macro_rules! commands {
 }
 
 commands! {
-    Approve "approve" "Approve the request; Enter confirms" { Prefix: "a", Inbox: "a", Git: "a", Diff: "a", Workflow: "a" }
+    Approve "approve" "Approve the request, or land; Enter confirms" { Prefix: "a", Inbox: "a", Git: "a", Diff: "a", Workflow: "a" }
     Reject "reject" "Reject the request with a note" { Prefix: "r", Inbox: "r", Diff: "r", Workflow: "r" }
     Inbox "inbox" "Show who needs you" { Prefix: "i" }
     Urgent "urgent" "Go to the first session in the inbox" { Prefix: "Space" }
