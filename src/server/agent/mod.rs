@@ -197,7 +197,9 @@ fn perform(server: &Rc<Server>, session: &Rc<Session>, mut actions: Vec<Action>)
     loop {
         changed |= !actions.is_empty();
         actions.into_iter().for_each(|action| act(server, session, action));
-        let wanted = session.agent.driver.borrow().as_ref().is_some_and(Driver::wants_prompt);
+        // A driver is there before its program is, and what it typed then would be lost.
+        let wanted = session.agent_pane().has_program()
+            && session.agent.driver.borrow().as_ref().is_some_and(Driver::wants_prompt);
         let next = wanted.then(|| session.record.borrow().agent.next_prompt()).flatten();
         let Some(prompt) = next else { break };
         actions = handle(session, Event::Prompt { id: prompt.id, text: prompt.text });

@@ -46,3 +46,21 @@ fn twenty_sessions_started_at_once_get_ports_of_their_own() {
     }
     assert_eq!(ports.len(), 20);
 }
+
+#[test]
+fn no_prompt_is_lost_between_the_setup_and_the_agent() {
+    let world = World::new();
+    world.commit(".agentmux/config.toml", "setup = 'read -r _'");
+    for name in ["one", "two", "three", "four"] {
+        world.start(name, "stty -echo; exec sed 's/.*/got &./'");
+        let send = |number: u32| world.ok(&["send", name, &number.to_string()]);
+        send(0);
+        std::thread::scope(|scope| {
+            scope.spawn(|| world.ok(&["send-keys", name, "Enter"]));
+            for number in 1..8 {
+                scope.spawn(move || send(number));
+            }
+        });
+        (0..8).for_each(|number| _ = world.wait_for_screen(name, &format!("got {number}.")));
+    }
+}
