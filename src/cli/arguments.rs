@@ -10,7 +10,8 @@ use super::completions::session_names;
 use crate::error::{Context, Error, Result};
 use crate::model::{Environment, SessionName, Size};
 use crate::os::files::read_bounded;
-use crate::protocol::Target;
+use crate::os::process::environment;
+use crate::protocol::{Here, Target};
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 
@@ -47,6 +48,11 @@ pub fn text(argument: String) -> Result<String> {
 
 pub fn optional_text(argument: Option<String>) -> Result<Option<String>> {
     argument.map(text).transpose()
+}
+
+/// The folder and the environment that this command was run with.
+pub fn here() -> Result<Here> {
+    Ok(Here { cwd: current_dir()?, env: environment() })
 }
 
 pub fn optional_prompt(argument: Option<String>) -> Result<Option<String>> {

@@ -2,9 +2,10 @@
 
 use clap::{Args, Subcommand};
 
-use super::pr::{Listing, here};
+use super::arguments::{self, here};
+use super::pr::Listing;
 use super::table::{self, cell, styled};
-use super::{arguments, connection, output};
+use super::{connection, output};
 use crate::error::Result;
 use crate::github::IssueSummary;
 use crate::model::text::{headline, visible_line};

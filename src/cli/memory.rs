@@ -3,9 +3,8 @@
 use clap::{Args, Subcommand};
 use crossterm::style::Color;
 
-use super::arguments::{self, Format};
+use super::arguments::{self, Format, here};
 use super::connection::Connection;
-use super::pr::here;
 use super::table::{self, cell, styled};
 use super::{config, output};
 use crate::error::{Context, Error, Result};

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{connection, output, pr, push};
+use super::{arguments, connection, output, push};
 use crate::error::{Error, Result};
 use crate::protocol::publish;
 
@@ -32,7 +32,8 @@ impl PublishRepo {
         if !self.yes && output::is_interactive() && !output::confirm(&question)? {
             return Err(Error::new("nothing was published"));
         }
-        let call = publish::PublishRepo { here: pr::here()?, name: self.name, public: self.public };
+        let call =
+            publish::PublishRepo { here: arguments::here()?, name: self.name, public: self.public };
         push::report(connection::call(call).await?)
     }
 }

@@ -4,7 +4,7 @@ mod show;
 
 use clap::{Args, Subcommand};
 
-use super::arguments::{self, Format, SessionArgument};
+use super::arguments::{Format, SessionArgument, here};
 use super::completions::session_names;
 use super::connection::{self, Connection};
 use super::land::StrategyFlags;
@@ -14,7 +14,6 @@ use crate::error::{Error, Result};
 use crate::github::{Check, Thread};
 use crate::mcp::{CommitFlags, PullFlags};
 use crate::os::process::environment;
-use crate::protocol::Here;
 use crate::protocol::Target;
 use crate::protocol::publish::{
     ListPulls, MergePull, PullView, ReadyPull, SendFeedback, Status, ViewPull, WhichPull,
@@ -147,10 +146,6 @@ pub fn number(text: &str) -> Result<u32, String> {
     let number =
         text.trim().trim_start_matches('#').parse::<i32>().ok().filter(|number| *number > 0);
     number.map(i32::unsigned_abs).ok_or_else(|| "expected a number such as 12".to_owned())
-}
-
-pub fn here() -> Result<Here> {
-    Ok(Here { cwd: arguments::current_dir()?, env: environment() })
 }
 
 impl Pr {
