@@ -27,16 +27,17 @@ impl Pace {
 
     /// When to ask again, or nothing if an update may go now.
     pub fn wait_until(&mut self, now: Instant, printed: u64) -> Option<Instant> {
-        match self.flood {
-            _ if now >= self.earliest => None,
-            None => Some(self.earliest),
-            Some((before, check)) if now >= check && printed == before => None,
-            Some((_, check)) if now < check => Some(check.min(self.earliest)),
-            Some(_) => {
-                self.flood = Some((printed, now + FLOOD_CHECK));
-                Some(self.earliest.min(now + FLOOD_CHECK))
-            }
+        if now >= self.earliest {
+            return None;
         }
+        let Some((before, check)) = &mut self.flood else { return Some(self.earliest) };
+        if now >= *check {
+            if printed == *before {
+                return None;
+            }
+            (*before, *check) = (printed, now + FLOOD_CHECK);
+        }
+        Some(self.earliest.min(*check))
     }
 
     pub fn sent(&mut self, now: Instant, printed: u64, is_thumbnail: bool) {
