@@ -13,7 +13,6 @@ mod sending;
 mod view;
 
 use std::collections::VecDeque;
-
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};

@@ -78,7 +78,6 @@ pub enum Meaning {
 #[serde(default, deny_unknown_fields)]
 pub struct Payload {
     pub conversation: Option<String>,
-
     pub tool: Option<String>,
     pub input: Option<String>,
     pub message: Option<String>,

@@ -13,7 +13,6 @@ use super::lines::{Lines, MAX_FILE_BYTES};
 use super::record::Record;
 use super::{MAX_SEARCHED, Transcripts, is_subagents};
 use crate::agent::Profile;
-
 use crate::model::transcript::{ContextFill, Spending, Usage};
 use crate::os::SessionPaths;
 
