@@ -183,7 +183,12 @@ impl SessionPaths {
         self.root.join("session.json")
     }
 
-    /// A pane's journal and history.
+    /// The first pane's journal and history. They stay put when a restore gives it another id.
+    pub fn agent_pane(&self) -> PathBuf {
+        self.pane("agent")
+    }
+
+    /// Another pane's journal and history.
     pub fn pane(&self, id: impl ToString) -> PathBuf {
         self.root.join("panes").join(id.to_string())
     }

@@ -107,12 +107,7 @@ async fn bring_back(
     // Its ids may have gone to other panes meanwhile, and only the agent's screen is worth keeping.
     let paths = server.paths.session(record.id);
     record.panes.drain(1..).for_each(|pane| drop(files::remove_tree(&paths.pane(pane.id))));
-    let mut pane = server.sessions.next_pane_id();
-    if paths.pane(pane).exists() {
-        pane = server.sessions.next_pane_id();
-    }
-    std::fs::rename(paths.pane(record.panes[0].id), paths.pane(pane)).ok();
-    record.panes[0].id = pane;
+    record.panes[0].id = server.sessions.next_pane_id();
 
     let session = lifecycle::load(server, record)?;
     server.save_for_good(&session).await?;

@@ -166,7 +166,7 @@ async fn launch(
     size: Size,
 ) -> Result<(Rc<Session>, Vec<String>)> {
     let (paths, pane) = (server.paths.session(record.id), record.panes[0].id);
-    let pane = panes::load(server, &paths.pane(pane), pane, Some(size))?;
+    let pane = panes::load(server, &paths.agent_pane(), pane, Some(size))?;
     let session = Session::new(record, paths, vec![pane]);
     let lifecycle = session.lifecycle.lock().await;
     // Stored first, so that no crash leaves a running agent that nobody knows of.

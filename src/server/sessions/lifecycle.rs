@@ -119,8 +119,10 @@ pub async fn resume_agent(server: &Rc<Server>, session: &Rc<Session>) -> Result<
 /// Brings a stored session's screens back, without its processes.
 pub fn load(server: &Server, record: SessionRecord) -> Result<Rc<Session>> {
     let paths = server.paths.session(record.id);
-    let screens =
-        record.panes.iter().map(|pane| panes::load(server, &paths.pane(pane.id), pane.id, None));
+    let screens = record.panes.iter().enumerate().map(|(place, pane)| {
+        let folder = if place == 0 { paths.agent_pane() } else { paths.pane(pane.id) };
+        panes::load(server, &folder, pane.id, None)
+    });
     let screens = screens.collect::<Result<_>>()?;
     let session = Session::new(record, paths, screens);
     session.agent.announced.set(session.exit_code().map(|_| session.state()));
