@@ -2,10 +2,10 @@
 //!
 //! The server works from memory and writes through. One thread owns the database and does the
 //! writes in the order in which they were asked for, so none of them holds up a keystroke.
+//! Sessions and requests that change between two awaits are stored together or not at all.
 //! What a full disk kept from being written is written once there is room.
 
 pub mod agent;
-mod backlog;
 mod chat;
 pub mod memory;
 mod note_copies;
@@ -16,7 +16,10 @@ mod request;
 pub mod review;
 pub mod run;
 mod session;
+mod writer;
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::mpsc;
 
 use rusqlite::Connection;
@@ -26,14 +29,28 @@ pub use open::Opened;
 pub use request::{OpenRequest, Resolution, Subject};
 pub use session::{LaunchRecord, PaneRecord, SessionRecord};
 
-use self::backlog::{Backlog, Row};
+use self::writer::{Row, Write};
 use crate::error::{Context, Error, Result};
 
-type Job = Box<dyn FnOnce(&mut Connection, &mut Backlog) + Send>;
+enum Job {
+    Keep(Row, Write, Reply<()>),
+    Run(Box<dyn FnOnce(&mut Connection) + Send>),
+}
 
 #[derive(Clone)]
 pub struct Store {
-    jobs: mpsc::Sender<Job>,
+    batches: mpsc::Sender<Vec<Job>>,
+    /// What has been asked for since the event loop last had its turn.
+    batch: Rc<RefCell<Vec<Job>>>,
+}
+
+struct Reply<T>(oneshot::Sender<Result<T>>);
+
+impl<T> Reply<T> {
+    fn send(self, outcome: Result<T>) {
+        let outcome = outcome.context("cannot use the state database");
+        self.0.send(outcome.inspect_err(|error| tracing::error!("{error}"))).ok();
+    }
 }
 
 /// Work that the store has been given. It is done, and a failure logged, even if this is dropped.
@@ -47,18 +64,18 @@ impl<T> Pending<T> {
 
 impl Store {
     fn start(connection: Connection) -> Result<Self> {
-        let (jobs, queue) = mpsc::channel::<Job>();
+        let (batches, queue) = mpsc::channel();
         std::thread::Builder::new()
             .name("store".to_owned())
-            .spawn(move || backlog::work(connection, &queue))?;
-        Ok(Self { jobs })
+            .spawn(move || writer::work(connection, &queue))?;
+        Ok(Self { batches, batch: Rc::default() })
     }
 
     fn run<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
     ) -> Pending<T> {
-        self.submit(move |connection, _| job(connection))
+        self.submit(|reply| Job::Run(Box::new(move |connection| reply.send(job(connection)))))
     }
 
     /// Like [`Self::run`], for a write of a whole row. If it fails, it is tried again later.
@@ -67,19 +84,16 @@ impl Store {
         row: Row,
         write: impl Fn(&Connection) -> Result<()> + Send + 'static,
     ) -> Pending<()> {
-        self.submit(move |connection, backlog| backlog.write(connection, row, Box::new(write)))
+        self.submit(|reply| Job::Keep(row, Box::new(write), reply))
     }
 
-    fn submit<T: Send + 'static>(
-        &self,
-        job: impl FnOnce(&mut Connection, &mut Backlog) -> Result<T> + Send + 'static,
-    ) -> Pending<T> {
-        let (outcome, pending) = oneshot::channel();
-        let job = Box::new(move |connection: &mut Connection, backlog: &mut Backlog| {
-            let result = job(connection, backlog).context("cannot use the state database");
-            outcome.send(result.inspect_err(|error| tracing::error!("{error}"))).ok();
-        });
-        self.jobs.send(job).ok();
+    fn submit<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Pending<T> {
+        let (reply, pending) = oneshot::channel();
+        if self.batch.borrow().is_empty() {
+            let Self { batches, batch } = self.clone();
+            tokio::task::spawn_local(async move { batches.send(batch.take()).ok() });
+        }
+        self.batch.borrow_mut().push(job(Reply(reply)));
         Pending(pending)
     }
 
