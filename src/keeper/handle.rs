@@ -70,7 +70,7 @@ impl Keeper {
         drop(tokio::time::timeout(HAND_OVER_TIME, connection.0.readable()).await);
         drop(theirs);
         let link = connection.into_link().await?.with_context(attempt)?;
-        link.keeper.order(&Order::Revive(spec.revive)).await?;
+        link.keeper.revive_with(spec.revive).await?;
         Ok(link)
     }
 
@@ -93,6 +93,11 @@ impl Keeper {
 
     pub fn pid(&self) -> u32 {
         self.pid
+    }
+
+    /// Says how to start a server when this one has gone.
+    pub async fn revive_with(&self, command: Revive) -> Result<()> {
+        self.order(&Order::Revive(command)).await
     }
 
     /// Returns once the program runs. Its exit may already be among the events by then.

@@ -6,7 +6,7 @@ use tokio::net::UnixListener;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::spawn_local;
 
-use super::{Server, connection, panes};
+use super::{Server, agent, connection, panes, sessions};
 use crate::error::{Context, Result};
 use crate::keeper::{Event, Fds, Io, Keeper, Launch, Link, Process, ProcessId, Revive, Spec};
 use crate::model::{Environment, PaneId};
@@ -80,6 +80,19 @@ async fn keeper(server: &Rc<Server>, session: &Rc<Session>) -> Result<Keeper> {
         return Ok(keeper.clone());
     }
     server.sessions.check_usable(session)?;
+    let link = Keeper::start(Spec {
+        executable: server.executable.clone(),
+        paths: session.paths.clone(),
+        policy: session.launch.sandbox.policy.clone(),
+        revive: revive(server),
+    })
+    .await?;
+    let keeper = link.keeper.clone();
+    follow(server, session, link)?;
+    Ok(keeper)
+}
+
+fn revive(server: &Server) -> Revive {
     let mut env = os::process::environment();
     // The keeper runs elsewhere, so a relative path would lead astray.
     env.entry("AGENTMUX_HOME".to_owned()).and_modify(|home| {
@@ -87,17 +100,7 @@ async fn keeper(server: &Rc<Server>, session: &Rc<Session>) -> Result<Keeper> {
             *home = server.paths.state.display().to_string();
         }
     });
-    let argv = vec![server.executable.display().to_string(), os::SERVER_ROLE.to_owned()];
-    let link = Keeper::start(Spec {
-        executable: server.executable.clone(),
-        paths: session.paths.clone(),
-        policy: session.launch.sandbox.policy.clone(),
-        revive: Revive { argv, env },
-    })
-    .await?;
-    let keeper = link.keeper.clone();
-    follow(server, session, link)?;
-    Ok(keeper)
+    Revive { argv: vec![server.executable.display().to_string(), os::SERVER_ROLE.to_owned()], env }
 }
 
 /// Takes back a session's processes from the keeper that an earlier server started, if it lives.
@@ -106,10 +109,18 @@ pub async fn adopt(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
     let mut ended = Vec::new();
     if let Some(mut link) = Keeper::adopt(&session.paths).await? {
         let keeper = link.keeper.clone();
+        // The server that started it may have died before saying so. One that has gone needs none.
+        keeper.revive_with(revive(server)).await.ok();
         for Process { id, fds, exit } in std::mem::take(&mut link.processes) {
             match (pane_of(id).and_then(|pane| session.pane(pane)), fds) {
                 (Some(pane), Fds::Pty(master)) => {
                     panes::connect(server, session, &pane, master)?;
+                    if exit.is_none() {
+                        session.note_running(pane.id);
+                    }
+                    if pane.id == session.agent_pane().id {
+                        agent::finish_launch(server, session);
+                    }
                     alive.push(pane.id);
                     ended.extend(exit.map(|code| (pane.id, code)));
                 }
@@ -119,6 +130,9 @@ pub async fn adopt(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
             }
         }
         follow(server, session, link)?;
+        let first = session.agent_pane().id;
+        let is_missing = running_panes(session).contains(&first) && !alive.contains(&first);
+        alive.extend((is_missing && sessions::start_if_due(server, session)).then_some(first));
     }
     ended.extend(
         running_panes(session)
@@ -192,6 +206,8 @@ pub async fn spawn_in_pane(
     let io = Io::Pty(pane.terminal().size());
     // The pane's last program, if it had one.
     keeper.release(id).await?;
+    // So that no crash leaves a program running that the next server knows nothing about.
+    server.save(session).done().await?;
     let process =
         keeper.spawn(id, Launch { argv, env, cwd: session.launch.cwd.clone(), io }).await?;
     let master = match process.fds {
@@ -200,10 +216,7 @@ pub async fn spawn_in_pane(
     };
     pane.set_palette(&server.palette.borrow());
     panes::connect(server, session, pane, master.context("the keeper gave no terminal")?)?;
-    for record in session.record.borrow_mut().panes.iter_mut().filter(|record| record.id == pane.id)
-    {
-        record.exit_code = None;
-    }
+    session.note_running(pane.id);
     Ok(())
 }
 

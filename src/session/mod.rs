@@ -169,6 +169,11 @@ impl Session {
         Some(PaneInfo { id, label: record.label.clone(), size, split, exit_code })
     }
 
+    pub fn note_running(&self, id: PaneId) {
+        let panes = &mut self.record.borrow_mut().panes;
+        panes.iter_mut().filter(|pane| pane.id == id).for_each(|pane| pane.exit_code = None);
+    }
+
     /// Drops a pane. The first pane that was split from it takes its place in the layout.
     pub fn remove_pane(&self, id: PaneId) {
         self.panes.borrow_mut().retain(|pane| pane.id != id);

@@ -15,6 +15,8 @@ pub struct AgentRecord {
     pub conversation: Option<String>,
     /// Which of a workflow step's conversations that is.
     pub conversation_number: Option<u32>,
+    /// Stored before the agent is started, so that the next server can take over from any point.
+    pub launching: Option<Launching>,
     pub driver: Option<Saved>,
     /// Prompts in the order in which the agent is to get them.
     pub queue: VecDeque<QueuedPrompt>,
@@ -31,6 +33,15 @@ pub struct AgentRecord {
     pub cut_short: bool,
     /// A question from `agent ask` is open.
     pub asking: bool,
+}
+
+/// What holds once the agent's program runs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Launching {
+    pub conversation: Option<String>,
+    /// The first prompt, if the command line cannot carry it.
+    pub unsent_prompt: Option<String>,
+    pub driver: Saved,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

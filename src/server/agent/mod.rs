@@ -23,6 +23,7 @@ use crate::model::{SandboxKind, State};
 use crate::protocol::agent::Hook;
 use crate::session::Session;
 use crate::store::Subject;
+use crate::store::agent::Launching;
 use crate::terminal::{Effect, Input, Progress};
 
 /// All that an agent is told about where it runs.
@@ -53,23 +54,41 @@ pub async fn launch(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<St
     let launch = blocking(move || agent::prepare(&record.profile, &options)).await?;
 
     let carried = prompted && launch.unsent_prompt.is_none();
-    session.agent.driver.replace(Some(Driver::new(
-        &session.launch.profile,
-        carried,
-        Instant::now(),
-    )));
-    let spawned =
-        processes::spawn_in_pane(server, session, &session.agent_pane(), launch.argv, launch.env)
-            .await;
-    spawned.inspect_err(|_| drop(session.agent.driver.take()))?;
+    let driver = Driver::new(&session.launch.profile, carried, Instant::now());
+    session.record.borrow_mut().agent.launching = Some(Launching {
+        conversation: launch.conversation,
+        unsent_prompt: launch.unsent_prompt,
+        driver: driver.save(),
+    });
+    // A hook can arrive before the keeper's answer does.
+    session.agent.driver.replace(Some(driver));
+    let pane = session.agent_pane();
+    processes::spawn_in_pane(server, session, &pane, launch.argv, launch.env).await.inspect_err(
+        |_| {
+            session.agent.driver.take();
+            session.record.borrow_mut().agent.launching = None;
+        },
+    )?;
+    finish_launch(server, session);
+    Ok(launch.notes)
+}
+
+/// Records that the agent's program was started, if that has not been done.
+pub fn finish_launch(server: &Rc<Server>, session: &Rc<Session>) {
     {
-        let agent = &mut session.record.borrow_mut().agent;
+        let record = &mut *session.record.borrow_mut();
+        let agent = &mut record.agent;
+        let Some(launching) = agent.launching.take() else { return };
+        record.panes[0].exit_code = None;
         agent.first_prompt = None;
         agent.unseen = false;
-        agent.conversation = launch.conversation.or(agent.conversation.take());
-        if let Some(prompt) = launch.unsent_prompt.map(|text| agent.number(text)) {
+        agent.conversation = launching.conversation.or(agent.conversation.take());
+        if let Some(prompt) = launching.unsent_prompt.map(|text| agent.number(text)) {
             agent.queue.push_front(prompt);
         }
+        let restored =
+            || Driver::restore(&session.launch.profile, launching.driver, Instant::now());
+        session.agent.driver.borrow_mut().get_or_insert_with(restored);
     }
     if session.launch.profile.is_plain() {
         review::turn_started(server, session);
@@ -77,7 +96,6 @@ pub async fn launch(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<St
     spending::enforce(server, session);
     drive(server, session, Event::Timer);
     save(server, session);
-    Ok(launch.notes)
 }
 
 pub fn launch_options(session: &Session) -> LaunchOptions {
@@ -105,12 +123,11 @@ pub fn launch_options(session: &Session) -> LaunchOptions {
 /// Rebuilds the driver of an agent that an earlier server was running.
 pub fn adopt(server: &Rc<Server>, session: &Rc<Session>) {
     let record = session.record.borrow();
-    if session.exit_code().is_none() && record.setup.is_none() {
-        let (profile, now) = (&session.launch.profile, Instant::now());
-        session.agent.driver.replace(Some(match record.agent.driver.clone() {
-            Some(saved) => Driver::restore(profile, saved, now),
-            None => Driver::new(profile, record.agent.first_prompt.is_some(), now),
-        }));
+    if let (None, None, Some(saved)) =
+        (session.exit_code(), &record.agent.launching, record.agent.driver.clone())
+    {
+        let driver = Driver::restore(&session.launch.profile, saved, Instant::now());
+        session.agent.driver.replace(Some(driver));
         arm_timer(server, session);
         spending::follow_turn(server, session);
     }

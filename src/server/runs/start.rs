@@ -24,9 +24,10 @@ pub async fn start(Caller { server, peer }: Caller, call: StartRun) -> Result<Ou
 pub(super) async fn begin(server: &Rc<Server>, call: StartRun) -> Result<Outcome> {
     let terms = Arc::new(terms::agree(server, call.clone()).await?);
     let (session, mut remarks) = members::make_run(server, call.session, &terms).await?;
-    server.store.save_terms(session.id, Arc::clone(&terms)).done().await?;
     let (root, task) = (notes::folder(&session), terms.task.clone());
     blocking(move || notes::create(&root, &task)).await?;
+    // From here on, the next server would go on with it.
+    server.store.save_terms(session.id, Arc::clone(&terms)).done().await?;
     session
         .agent_pane()
         .announce("This is the run's timeline. The workflow view (prefix f) shows its steps.");

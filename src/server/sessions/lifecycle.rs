@@ -39,9 +39,13 @@ pub fn agent_pane_ended(server: &Rc<Server>, session: &Rc<Session>, code: i32) {
     let by_itself = !session.stopping.get() && session.keeper.borrow().is_some();
     if by_itself && session.record.borrow_mut().setup.take().is_some() {
         session.record.borrow_mut().setup_failure = Some(code).filter(|code| *code != 0);
-        let follow_setup = launch_after_setup(Rc::clone(server), Rc::clone(session));
-        return background("cannot start an agent", follow_setup);
     }
+    if !(by_itself && start_if_due(server, session)) {
+        record_exit(server, session, code, by_itself);
+    }
+}
+
+fn record_exit(server: &Rc<Server>, session: &Rc<Session>, code: i32, by_itself: bool) {
     session.record.borrow_mut().panes[0].exit_code = Some(code);
     agent::exited(server, session, by_itself);
     if by_itself
@@ -56,16 +60,27 @@ pub fn agent_pane_ended(server: &Rc<Server>, session: &Rc<Session>, code: i32) {
     }
 }
 
-async fn launch_after_setup(server: Rc<Server>, session: Rc<Session>) -> Result<()> {
+/// Starts what comes next if the agent has yet to run, after setup or a crash. Says whether it will.
+pub fn start_if_due(server: &Rc<Server>, session: &Rc<Session>) -> bool {
+    let is_due = session.role() == Role::Agent && session.agent.driver.borrow().is_none();
+    if is_due {
+        background("cannot start an agent", start_next(Rc::clone(server), Rc::clone(session)));
+    }
+    is_due
+}
+
+async fn start_next(server: Rc<Server>, session: Rc<Session>) -> Result<()> {
     let _lifecycle = session.lifecycle.lock().await;
     if session.exit_code().is_some() {
         return Ok(());
     }
+    // Starting makes the keeper forget how setup ended.
+    server.save(&session).done().await.ok();
     let pane = session.agent_pane();
     pane.reset();
-    agent::launch(&server, &session).await.map(drop).inspect_err(|error| {
+    start(&server, &session).await.map(drop).inspect_err(|error| {
         pane.announce(&error.message);
-        agent_pane_ended(&server, &session, NOT_STARTED);
+        record_exit(&server, &session, NOT_STARTED, true);
     })
 }
 
