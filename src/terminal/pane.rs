@@ -215,6 +215,11 @@ impl Terminal {
         &self.emulator.state.title
     }
 
+    pub fn is_mid_line(&self) -> bool {
+        let (_, column) = self.emulator.grid.cursor();
+        column > 0
+    }
+
     /// The program's last OSC 7501 report.
     pub fn status(&self) -> Option<&ProgramStatus> {
         self.emulator.state.status.as_ref()

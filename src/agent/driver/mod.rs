@@ -140,6 +140,8 @@ pub struct Driver {
     source: Source,
     /// It was restored, and has not yet compared what it knows with the terminal.
     behind: bool,
+    /// It was restored, and the earlier server may have typed one step more than it stored.
+    may_have_typed: bool,
     /// Keys that wait for their turn.
     keys: VecDeque<Key>,
     /// The time of the event being handled.
@@ -153,7 +155,7 @@ impl Driver {
     pub fn new(profile: &Profile, prompted: bool, now: Instant) -> Self {
         let awaits_first_turn = prompted && !profile.is_plain();
         let saved = Saved { awaits_first_turn, ..Saved::default() };
-        Self { behind: false, ..Self::restore(profile, saved, now) }
+        Self { behind: false, may_have_typed: false, ..Self::restore(profile, saved, now) }
     }
 
     pub fn restore(profile: &Profile, saved: Saved, now: Instant) -> Self {
@@ -178,6 +180,7 @@ impl Driver {
             view: View::default(),
             source: Source::Nothing,
             behind: true,
+            may_have_typed: true,
             keys: VecDeque::new(),
             now,
             deadline: Some(now),

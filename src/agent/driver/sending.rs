@@ -116,7 +116,8 @@ impl Driver {
     pub(super) fn confirm_delivery(&mut self) {
         let outbox = &mut self.saved.outbox;
         outbox.leftover = false;
-        let entered = outbox.prompt.take_if(|prompt| matches!(prompt.stage, Stage::Entered(_)));
+        let least = if self.may_have_typed { Stage::Pasted } else { Stage::Entered(1) };
+        let entered = outbox.prompt.take_if(|prompt| prompt.stage >= least);
         self.actions.extend(entered.map(|prompt| Action::Delivered(prompt.id)));
     }
 
@@ -144,6 +145,7 @@ impl Driver {
             }
             return;
         }
+        self.recognise_paste();
         let Some(stage) = self.saved.outbox.stage() else { return };
         if self.obstacle().is_some()
             || self.times.typed.is_some_and(|typed| !self.waited(typed, TYPING))
@@ -154,6 +156,17 @@ impl Driver {
             Stage::Waiting => self.paste(),
             Stage::Pasted => self.submit(),
             Stage::Entered(count) => self.await_turn(count),
+        }
+    }
+
+    fn recognise_paste(&mut self) {
+        if let Some(prompt) = &mut self.saved.outbox.prompt
+            && self.may_have_typed
+            && self.times.typed.is_none()
+            && prompt.stage == Stage::Waiting
+            && self.view.shows_unsent(&prompt.text)
+        {
+            prompt.stage = Stage::Pasted;
         }
     }
 
@@ -249,7 +262,7 @@ impl Driver {
         if let Some(prompt) = &mut self.saved.outbox.prompt {
             prompt.stage = stage;
         }
-        self.times.sent = self.now;
+        (self.times.sent, self.may_have_typed) = (self.now, false);
         self.actions.push(Action::Input(input));
         self.wake_at(self.now + pause);
     }

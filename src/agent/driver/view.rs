@@ -1,5 +1,6 @@
 //! What the screen shows, read by a profile's rules and by one rule for menus that none knows.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -42,6 +43,11 @@ pub trait Screen {
         self.text()
     }
 
+    /// Whether the cursor has left the first column.
+    fn is_mid_line(&self) -> bool {
+        false
+    }
+
     /// The last OSC 7501 report, which is asked for once after a restart.
     fn status(&self) -> Option<ProgramStatus> {
         None
@@ -63,6 +69,16 @@ pub enum Composer {
     Filled,
 }
 
+/// Where the screen shows input that has not been entered.
+#[derive(Default)]
+enum Unsent {
+    #[default]
+    Nothing,
+    Draft(Range<usize>),
+    /// No rule says where it begins.
+    AtEnd,
+}
+
 #[derive(Default)]
 pub struct View {
     pub text: String,
@@ -72,6 +88,7 @@ pub struct View {
     pub notice: bool,
     pub working: bool,
     pub composer: Composer,
+    unsent: Unsent,
 }
 
 impl View {
@@ -96,7 +113,22 @@ impl View {
             notice: composer == Composer::Absent && fits(&rules.notice, &text),
             working: fits(&rules.working, &text),
             composer,
+            unsent: match draft.filter(|_| composer == Composer::Filled) {
+                Some(draft) => Unsent::Draft(draft.range()),
+                None if rules.composer.is_none() && screen.is_mid_line() => Unsent::AtEnd,
+                None => Unsent::Nothing,
+            },
             text,
+        }
+    }
+
+    /// Whether this text is waiting for its Enter, however it was wrapped and framed.
+    pub fn shows_unsent(&self, prompt: &str) -> bool {
+        let letters = |text: &str| text.matches(is_text).collect::<String>();
+        match &self.unsent {
+            Unsent::Nothing => false,
+            Unsent::Draft(draft) => letters(&self.text[draft.clone()]) == letters(prompt),
+            Unsent::AtEnd => letters(&self.text).ends_with(&letters(prompt)),
         }
     }
 
@@ -185,6 +217,10 @@ impl Screen for Terminal {
 
     fn text_without_dim(&self) -> String {
         self.text_without_dim()
+    }
+
+    fn is_mid_line(&self) -> bool {
+        self.is_mid_line()
     }
 
     fn status(&self) -> Option<ProgramStatus> {

@@ -258,6 +258,8 @@ fn act(server: &Rc<Server>, session: &Rc<Session>, action: Action) {
         Action::Undelivered { id, reason } => {
             tracing::warn!("{}: a prompt started no turn: {reason}", session.name());
             session.record.borrow_mut().agent.queue.retain(|prompt| prompt.id != id);
+            // It may have changed files all the same, as a `!` command does, or a turn that a crash hid.
+            review::turn_ended(server, session);
         }
         Action::Queue(text) => {
             session.agent.driver.borrow_mut().iter_mut().for_each(Driver::release_prompt);

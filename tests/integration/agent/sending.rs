@@ -61,6 +61,24 @@ fn a_person_who_types_after_the_paste_keeps_the_composer() {
 }
 
 #[test]
+fn a_paste_that_a_crash_kept_from_being_stored_is_not_taken_for_a_draft() {
+    let mut pane = Pane::idle();
+    pane.draw(&composer("fix the\n  tests")).restart().send("fix the tests").wait(300);
+    assert_eq!(pane.written(), "Enter");
+
+    let mut pane = Pane::idle();
+    pane.draw(&composer("do not fix the tests")).restart().send("fix the tests").wait(60_000);
+    assert_eq!(pane.written(), "");
+}
+
+#[test]
+fn an_enter_that_a_crash_kept_from_being_stored_delivers_the_prompt_once() {
+    let mut pane = Pane::idle();
+    pane.send("def").restart().status("working").status("done").wait(60_000);
+    assert_eq!((pane.written().as_str(), delivered(&pane)), ("[def]", 1));
+}
+
+#[test]
 fn an_enter_that_was_ignored_is_pressed_again_and_the_prompt_is_pasted_once() {
     let mut pane = Pane::idle();
     assert_eq!(pane.send("def").draw(&composer("def")).wait(150).written(), "[def]");
