@@ -131,6 +131,12 @@ impl Paths {
         self.state.join("sessions")
     }
 
+    /// The ids of the sessions that have a folder.
+    pub fn session_ids(&self) -> impl Iterator<Item = u32> + use<> {
+        let folders = std::fs::read_dir(self.sessions()).into_iter().flatten().flatten();
+        folders.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+    }
+
     pub fn session(&self, id: impl ToString) -> SessionPaths {
         SessionPaths { root: self.sessions().join(id.to_string()) }
     }

@@ -123,9 +123,7 @@ fn keep_aside(path: &Path) -> Result<PathBuf> {
 
 /// Takes in sessions that only their folders know of. Gives their number, and the highest id seen.
 fn recover_sessions(connection: &Connection, paths: &Paths) -> Result<(usize, u32)> {
-    let folders = fs::read_dir(paths.sessions()).into_iter().flatten().flatten();
-    let ids: Vec<u32> =
-        folders.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let ids: Vec<u32> = paths.session_ids().collect();
     let mut known = connection.prepare("SELECT 1 FROM sessions WHERE id = ?")?;
     let mut recovered = 0;
     for &id in &ids {

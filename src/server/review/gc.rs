@@ -1,8 +1,6 @@
 //! Frees the space that removed sessions take. Unlanded work goes only when a person says so.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::DirEntry;
-use std::time::Duration;
 
 use super::checks;
 use crate::error::{Error, Result};
@@ -12,8 +10,6 @@ use crate::os::{Paths, SessionPaths, files};
 use crate::protocol::review::{Free, Garbage, ListGarbage};
 use crate::server::{Caller, Server, blocking};
 use crate::store::SessionRecord;
-
-const LONGEST_MAKING: Duration = Duration::from_secs(60 * 60);
 
 /// The steps and branches of a run go with it. It is archived last, so it is dealt with first.
 fn owner(record: &SessionRecord) -> SessionId {
@@ -39,8 +35,8 @@ pub async fn list(Caller { server, .. }: Caller, _: ListGarbage) -> Result<Vec<G
                 name: Some(record.name.clone()),
             }
         });
-        let folders =
-            half_made(&paths).map(|session| session.root).chain([paths.checks(), paths.indexes()]);
+        let folders = cut_short(&paths, settled).map(|session| session.root);
+        let folders = folders.chain([paths.checks(), paths.indexes()]);
         let bytes = folders.flat_map(|folder| files::sizes_below(&folder)).sum();
         let leftovers =
             (bytes > 0).then_some(Garbage { id: None, name: None, bytes, unlanded: false });
@@ -72,13 +68,19 @@ pub async fn delete_archive(
     record: SessionRecord,
     env: Environment,
 ) -> Result<()> {
-    let (id, folder) = (record.id, server.paths.session(record.id).root);
+    // Until the copy of its record goes, a crash leaves it whole. After that it leaves leftovers.
+    let paths = server.paths.session(record.id);
+    let keeper = paths.keeper();
+    blocking(move || files::remove_tree(&keeper)).await?;
+    // A full disk refuses this at first, and takes it once there is room.
+    server.store.forget_session(record.id).done().await.ok();
     blocking(move || {
+        files::remove_tree(&paths.record())?;
         record.workspace.iter().try_for_each(|workspace| workspace.discard(&env))?;
-        files::remove_tree(&folder)
+        files::remove_tree(&paths.root)
     })
     .await?;
-    server.store.forget_session(id).done().await
+    server.store.flush().await
 }
 
 async fn free_leftovers(server: &Server, env: Environment) -> Result<()> {
@@ -88,22 +90,20 @@ async fn free_leftovers(server: &Server, env: Environment) -> Result<()> {
             checks::remove(server, &name, env.clone()).await?;
         }
     }
-    let paths = server.paths.clone();
+    let (paths, settled) = (server.paths.clone(), server.sessions.last_settled_id());
     let delete = move |session| {
         Workspace::discard_from(&session, &env).and(files::remove_tree(&session.root))
     };
     // Sessions have their own copies of an index, and the next one builds it again.
     blocking(move || {
-        half_made(&paths).try_for_each(delete).and(files::remove_tree(&paths.indexes()))
+        cut_short(&paths, settled).try_for_each(delete).and(files::remove_tree(&paths.indexes()))
     })
     .await
 }
 
-/// The folders of sessions whose making a crash cut short. Nothing has ever run in them.
-fn half_made(paths: &Paths) -> impl Iterator<Item = SessionPaths> + use<> {
-    let folders = std::fs::read_dir(paths.sessions()).into_iter().flatten().flatten();
-    let age = |folder: &DirEntry| folder.metadata().ok()?.modified().ok()?.elapsed().ok();
-    let old = folders.filter(move |folder| age(folder).is_some_and(|age| age > LONGEST_MAKING));
-    let sessions = old.map(|folder| SessionPaths { root: folder.path() });
+/// The folders of sessions whose making or deletion a crash cut short. None holds any work.
+fn cut_short(paths: &Paths, settled: SessionId) -> impl Iterator<Item = SessionPaths> {
+    let ids = paths.session_ids().filter(move |id| *id <= settled.0);
+    let sessions = ids.map(|id| paths.session(id));
     sessions.filter(|session| !session.record().exists() && !session.keeper().exists())
 }

@@ -189,6 +189,11 @@ impl Registry {
         SessionId(self.last_id.get())
     }
 
+    /// No session up to this one is still being made.
+    pub fn last_settled_id(&self) -> SessionId {
+        SessionId(if self.reserved.borrow().is_empty() { self.last_id.get() } else { 0 })
+    }
+
     pub fn next_pane_id(&self) -> PaneId {
         self.last_pane_id.update(|id| id + 1);
         PaneId(self.last_pane_id.get())

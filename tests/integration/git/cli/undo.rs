@@ -78,10 +78,8 @@ fn gc_says_what_it_frees_and_keeps_unlanded_work_unless_told() {
     finished(&world, "draft", "touch b.txt");
     world.ok(&["approve", "landed"]);
     world.ok(&["rm", "landed", "draft"]);
-    sh(
-        &world,
-        "cd \"$AGENTMUX_HOME\"/sessions; mkdir -p 90/work 91; echo x >90/work/x; touch -t 202001010000 90",
-    );
+    world.ok(&["kill-server"]);
+    world.write(world.state.join("sessions/90/work/half-made"), "x");
 
     let plan = world.ok(&["gc", "--dry-run"]);
     assert!(plan.contains("keep: unlanded work") && plan.contains("delete"), "{plan}");
@@ -95,7 +93,30 @@ fn gc_says_what_it_frees_and_keeps_unlanded_work_unless_told() {
     world.ok(&["gc", "draft", "--unlanded"]);
     assert_eq!(world.json(&["gc"]), json!([]));
     let left = "git for-each-ref refs/agentmux; cd \"$AGENTMUX_HOME\"; find sessions/ repositories/ -mindepth 1";
-    assert_eq!(sh(&world, left), "sessions/91\n");
+    assert_eq!(sh(&world, left), "");
+}
+
+#[test]
+fn gc_spares_a_session_that_is_being_made() {
+    let world = World::new();
+    // Git on the host runs it once the session has a folder, and no record yet.
+    let (state, git) = (world.state.display(), which::which("git").unwrap());
+    let wrapper = format!(
+        r#"#!/bin/sh
+        if [ -d '{state}/sessions/1/scratch' ] && mkdir '{state}/collected' 2>/dev/null; then
+            AGENTMUX_HOME='{state}' agentmux gc --yes </dev/null >&2 && mkdir '{state}/collected/well'
+            [ -e '{state}/sessions/1/session.json' ] || mkdir '{state}/collected/early'
+        fi
+        exec '{}' "$@""#,
+        git.display()
+    );
+    world.write(world.bin.join("git"), &wrapper);
+    world.write(world.state.join("indexes/garbage"), "x");
+    sh(&world, &format!("chmod +x '{}/git'", world.bin.display()));
+    finished(&world, "young", "touch a.txt");
+    assert_eq!(sh(&world, "ls \"$AGENTMUX_HOME\"/collected"), "early\nwell\n");
+    assert!(!world.state.join("indexes/garbage").exists());
+    assert_eq!(files(&world, "young"), "a.txt");
 }
 
 #[test]
