@@ -76,7 +76,9 @@ pub async fn end_all(server: &Server, session: &Session) -> Result<()> {
 
 /// The session's keeper, which is started if there is none. The caller holds the lifecycle lock.
 async fn keeper(server: &Rc<Server>, session: &Rc<Session>) -> Result<Keeper> {
-    if let Some(keeper) = &*session.keeper.borrow() {
+    if session.is_making_way.get() {
+        return Err(sessions::made_way(&session.name()));
+    } else if let Some(keeper) = &*session.keeper.borrow() {
         return Ok(keeper.clone());
     }
     server.sessions.check_usable(session)?;

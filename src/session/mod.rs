@@ -53,6 +53,8 @@ pub struct Session {
     /// Held while a pane's program is started, and while its exit is recorded.
     pub spawning: Mutex<()>,
     pub stopping: Cell<bool>,
+    /// It belongs to a finished run that is about to be archived, which would end any new process.
+    pub is_making_way: Cell<bool>,
     pub agent: agent::AgentState,
     pub review: review::ReviewState,
     pub run: run::RunState,
@@ -72,6 +74,7 @@ impl Session {
             lifecycle: Mutex::default(),
             spawning: Mutex::default(),
             stopping: Cell::default(),
+            is_making_way: Cell::default(),
             agent: agent::AgentState::default(),
             review: review::ReviewState::default(),
             run: run::RunState::default(),

@@ -87,6 +87,13 @@ impl Store {
         .await
     }
 
+    /// The runs whose deletion has begun and not ended.
+    pub async fn half_deleted_runs(&self) -> Result<Vec<PastRecord>> {
+        let query = "SELECT record FROM past_runs
+            WHERE session IN (SELECT id FROM sessions WHERE archived > 0) AND stage = 'deleted'";
+        self.run(|connection| select_json(connection, query, [])).done().await
+    }
+
     /// In the order in which they were archived.
     pub async fn past_runs(&self) -> Result<Vec<PastRun>> {
         let query = "SELECT record -> 'run' FROM past_runs ORDER BY number";

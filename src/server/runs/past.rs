@@ -15,6 +15,7 @@ use crate::os::files;
 use crate::protocol::workflow::ListPastRuns;
 use crate::server::{Caller, Server, blocking, processes, review, sessions};
 use crate::session::Session;
+use crate::store::SessionRecord;
 use crate::store::past_run::{PastRecord, Stage};
 use crate::workflow::{PastRun, RunState};
 
@@ -40,6 +41,9 @@ pub fn run_ended(server: &Rc<Server>, session: &Rc<Session>) {
 }
 
 pub async fn keep_tidy(server: Rc<Server>) {
+    if let Err(error) = finish_deletions(&server).await {
+        tracing::warn!("cannot finish deleting a run: {error}");
+    }
     // In the order in which they were found so, which makes one that was just approved the newest.
     let mut spent: VecDeque<SessionId> = VecDeque::new();
     loop {
@@ -53,6 +57,16 @@ pub async fn keep_tidy(server: Rc<Server>) {
         }
         server.runs.past.wake.notified().await;
     }
+}
+
+/// Ends what a crash cut short, before any of those runs can be restored without its notes.
+async fn finish_deletions(server: &Server) -> Result<()> {
+    let _no_restoring = server.sessions.restoring.lock().await;
+    for past in server.store.half_deleted_runs().await? {
+        let records = server.store.archived_run(past.session).await?;
+        keep_only_notes(server, past, records).await?;
+    }
+    Ok(())
 }
 
 /// Brings `spent` up to date, and takes from it the runs that are to make way.
@@ -106,11 +120,18 @@ fn is_spent(server: &Server, live: &Live) -> bool {
 async fn retire(server: &Rc<Server>, run: SessionId, archived: u32) -> Result<()> {
     let _no_restoring = server.sessions.restoring.lock().await;
     let live = server.runs.live.borrow().get(&run).cloned();
-    let Some(live) = live.filter(|live| is_spent(server, live) && !server.sessions.closed.get())
-    else {
-        return Ok(());
-    };
-    let past = archive(server, &live.session).await?;
+    let Some(live) = live.filter(|live| is_spent(server, live)) else { return Ok(()) };
+    let mut parts = server.sessions.members_of(run);
+    parts.push(Rc::clone(&live.session));
+    for part in &parts {
+        part.is_making_way.set(true);
+        // A program that was being started counts once this is free.
+        drop(part.lifecycle.lock().await);
+    }
+    let can_go = is_spent(server, &live) && !server.sessions.closed.get();
+    let past = if can_go { Some(archive(server, &live.session).await) } else { None };
+    parts.iter().for_each(|part| part.is_making_way.set(false));
+    let Some(past) = past.transpose()? else { return Ok(()) };
     schedules::forget_run(server, run);
     let store = &server.store;
     for old in store.past_runs_beyond(&past, Stage::Archived, archived).await? {
@@ -149,28 +170,32 @@ async fn delete(server: &Server, mut past: PastRecord) -> Result<()> {
     let own = records.iter().find(|record| record.id == past.session);
     let workspace = own.and_then(|record| record.workspace.clone());
     let can_redo = own.is_some_and(|record| record.review.timeline.undone.is_some());
-    let PastRun { started, name, .. } = &past.run;
-    let label = format!("{}-{name}-{}", started.strftime("%F"), past.session);
-    let (from, all) =
-        (notes::folder_in(&server.paths.session(past.session)), server.paths.past_runs());
-    past.run.notes = blocking(move || {
-        if can_redo || workspace.is_none_or(|workspace| workspace.holds_unlanded_work()) {
-            return Ok(None);
-        }
-        files::create_private_dir(&all)?;
-        let kept = all.join(label);
-        // An earlier server may have got this far.
-        if from.exists() {
-            std::fs::rename(from, &kept).context("cannot keep a run's notes")?;
-        }
-        Ok(Some(kept))
-    })
-    .await?;
-    if past.run.notes.is_none() {
+    let is_wanted = move || Ok(workspace.is_none_or(|workspace| workspace.holds_unlanded_work()));
+    if can_redo || blocking(is_wanted).await? {
         return server.store.save_past_run(past, Stage::Unlanded).done().await;
     }
-    // What a crash leaves from here on is an archive like any other, for `gc`.
-    server.store.save_past_run(past, Stage::Deleted).done().await?;
+    let PastRun { started, name, .. } = &past.run;
+    let label = format!("{}-{name}-{}", started.strftime("%F"), past.session);
+    past.run.notes = Some(server.paths.past_runs().join(label));
+    server.store.save_past_run(past.clone(), Stage::Deleted).done().await?;
+    keep_only_notes(server, past, records).await
+}
+
+/// Safe to repeat.
+async fn keep_only_notes(
+    server: &Server,
+    past: PastRecord,
+    records: Vec<SessionRecord>,
+) -> Result<()> {
+    let (from, all) =
+        (notes::folder_in(&server.paths.session(past.session)), server.paths.past_runs());
+    if let Some(kept) = past.run.notes.filter(|_| from.exists()) {
+        blocking(move || {
+            files::create_private_dir(&all)?;
+            std::fs::rename(from, kept).context("cannot keep a run's notes")
+        })
+        .await?;
+    }
     for record in records {
         let env = record.launch.host_env.clone();
         review::delete_archive(server, record, env).await?;

@@ -10,7 +10,7 @@ pub use archive::put_away;
 pub use create::new_from;
 pub use lifecycle::{adopt_all, agent_pane_ended, resume_agent, start_if_due, stop_all};
 pub use make::{Origin, shell_of};
-pub use registry::{PORTS_PER_LEASE, Registry};
+pub use registry::{PORTS_PER_LEASE, Registry, made_way};
 
 use super::router::Router;
 use super::{Caller, review};

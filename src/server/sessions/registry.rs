@@ -134,8 +134,7 @@ impl Registry {
         }
         // Its name must not be taken for the start of another's.
         if let Some(SessionInfo { name, .. }) = self.departed(target) {
-            return Err(Error::new(format!("{name} is done, and has made way for later runs"))
-                .hint("see what is kept of it: agentmux runs --past"));
+            return Err(made_way(&name));
         }
         // The name of a run's step begins with the run's, and must not make that ambiguous.
         let is_whole = matches!(target, Target::Name(name) if !name.contains('.'));
@@ -217,6 +216,11 @@ impl Registry {
                 !leased.contains(&first) && (first..first + PORTS_PER_LEASE).all(is_free)
             })
     }
+}
+
+pub fn made_way(name: &SessionName) -> Error {
+    Error::new(format!("{name} is done, and has made way for later runs"))
+        .hint("see what is kept of it: agentmux runs --past")
 }
 
 /// Picks by id, by full name, or by a prefix that only one name has. Of equal names, the first.

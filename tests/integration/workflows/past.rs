@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::Value;
 
 use super::Flow;
-use crate::support::{assert_contains, eventually};
+use crate::support::{assert_contains, containing, eventually};
 
 /// A run changes a file only if its task is `work`.
 const STEP: &str = r#"- { step: s, run: 'echo "found $AGENTMUX_TASK"; [ "$AGENTMUX_TASK" != work ] || echo x >work' }"#;
@@ -144,6 +144,21 @@ fn a_run_that_is_stopped_or_in_use_stays_through_a_restart() {
     finish(&flow, &["c", "d"]);
     expect(&flow, &["d", "stopped", "used"], &["a", "b", "c"]);
     assert!(user.wait().unwrap().success());
+}
+
+#[test]
+fn a_run_that_is_making_way_refuses_a_command_instead_of_ending_it() {
+    let flow = Flow::new("- parallel: { steps: [{ step: s, run: 'true' }] }", "");
+    flow.configure("runs.listed = 1");
+    finish(&flow, &["a"]);
+    // Archiving waits at the branch's workspace, and comes to the run's own after it.
+    let branch = std::fs::File::open(flow.state.join("sessions/2/scratch/lock")).unwrap();
+    branch.lock().unwrap();
+    finish(&flow, &["b"]);
+    eventually(|| containing(flow.ok(&["runs", "--past", "--json"]), r#""a""#));
+    assert_contains(&flow.fails(&["exec", "a", "--", "true"]), "has made way for later runs");
+    drop(branch);
+    expect(&flow, &["b"], &["a"]);
 }
 
 #[test]
