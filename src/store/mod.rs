@@ -113,3 +113,17 @@ fn select_json<T: serde::de::DeserializeOwned>(
     let rows = statement.query_map(params, |row| row.get::<_, String>(0))?;
     rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
 }
+
+/// Like [`select_json`], for rows that stand alone. A damaged one is logged, and costs only itself.
+fn select_readable<T: serde::de::DeserializeOwned>(
+    connection: &Connection,
+    query: &str,
+) -> Result<Vec<T>> {
+    let mut statement = connection.prepare_cached(query)?;
+    let read =
+        |row: &rusqlite::Row| -> Result<T> { Ok(serde_json::from_str(&row.get::<_, String>(0)?)?) };
+    let rows = statement.query_map([], |row| {
+        Ok(read(row).inspect_err(|error| tracing::error!("skipped a row of {query}: {error}")).ok())
+    })?;
+    rows.filter_map(|row| row.map_err(Error::from).transpose()).collect()
+}

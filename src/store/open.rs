@@ -1,5 +1,6 @@
 //! Opens the database, migrates it, and recovers from one that is damaged.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
 
-use super::{OpenRequest, SessionRecord, Store, select_json, session};
+use super::{OpenRequest, SessionRecord, Store, select_readable, session};
 use crate::error::{Context, Error, Result};
 use crate::os::Paths;
 
@@ -63,14 +64,21 @@ impl Store {
                 crate::model::text::counted(recovered, "session"),
             )
         });
-        let live = "SELECT record FROM sessions WHERE archived = 0 ORDER BY id";
+        let (sessions, unreadable) =
+            session::select(&connection, "archived = 0 ORDER BY id", paths)
+                .with_context(attempt)?;
         let open = "SELECT record FROM requests WHERE resolution IS NULL";
+        let mut requests: Vec<OpenRequest> =
+            select_readable(&connection, open).with_context(attempt)?;
+        let live: HashSet<_> = sessions.iter().map(|session| session.id).collect();
+        requests.retain(|open| live.contains(&open.request.session_id));
+        let notices = notice.into_iter().chain(unreadable.into_iter().map(|error| error.message));
         Ok(Opened {
-            sessions: select_json(&connection, live, []).with_context(attempt)?,
-            requests: select_json(&connection, open, []).with_context(attempt)?,
+            sessions,
+            requests,
             last_session_id: last_id(&connection, "sessions")?.max(last_folder),
             last_request_id: last_id(&connection, "requests")?,
-            notice,
+            notice: notices.reduce(|first, next| format!("{first}; {next}")),
             store: Self::start(connection)?,
         })
     }
@@ -128,8 +136,7 @@ fn recover_sessions(connection: &Connection, paths: &Paths) -> Result<(usize, u3
     let mut recovered = 0;
     for &id in &ids {
         if !known.exists([id])?
-            && let Ok(copy) = fs::read(paths.session(id).record())
-            && let Ok(record) = serde_json::from_slice::<SessionRecord>(&copy)
+            && let Some(record) = session::read_copy(&paths.session(id))
         {
             session::write(connection, &record)?;
             super::memory::reserve_ids(connection, &record.memory)?;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Pending, Store, select_json};
+use super::{Pending, Store, select_json, select_readable};
 use crate::agent::Profile;
 use crate::error::Result;
 use crate::model::chat::Speaker;
@@ -159,7 +159,7 @@ impl Store {
     }
 
     pub async fn schedules(&self) -> Result<Vec<ScheduleRecord>> {
-        self.run(|connection| select_json(connection, "SELECT record FROM schedules", []))
+        self.run(|connection| select_readable(connection, "SELECT record FROM schedules"))
             .done()
             .await
     }

@@ -12,15 +12,15 @@ use super::memory::MemoryRecord;
 use super::publish::PublishRecord;
 use super::review::ReviewRecord;
 use super::run::{Headless, Role};
-use super::{Pending, Row, Store, select_json};
+use super::{Pending, Row, Store};
 use crate::agent::Profile;
 use crate::config::RepositoryConfig;
-use crate::error::Result;
+use crate::error::{Context, Error, Result};
 use crate::git::Workspace;
 use crate::model::{
     Autonomy, Environment, Note, PaneId, SandboxKind, SessionId, SessionName, Split,
 };
-use crate::os::{SessionPaths, files};
+use crate::os::{Paths, SessionPaths, files};
 use crate::sandbox::Sandbox;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -98,9 +98,12 @@ impl Store {
     }
 
     /// Removed sessions, the one that was removed last first.
-    pub async fn archived_sessions(&self) -> Result<Vec<SessionRecord>> {
-        let query = "SELECT record FROM sessions WHERE archived > 0 ORDER BY archived DESC";
-        self.run(|connection| select_json(connection, query, [])).done().await
+    pub async fn archived_sessions(&self, paths: &Paths) -> Result<Vec<SessionRecord>> {
+        let (which, paths) = ("archived > 0 ORDER BY archived DESC", paths.clone());
+        let (records, unreadable) =
+            self.run(move |connection| select(connection, which, &paths)).done().await?;
+        unreadable.iter().for_each(|error| tracing::error!("{error}"));
+        Ok(records)
     }
 
     pub fn forget_session(&self, id: SessionId) -> Pending<()> {
@@ -108,6 +111,33 @@ impl Store {
             Ok(connection.execute("DELETE FROM sessions WHERE id = ?", [id.0]).map(drop)?)
         })
     }
+}
+
+/// The records that a condition picks. A damaged one gives way to its copy, or else to an error.
+pub(super) fn select(
+    connection: &Connection,
+    which: &str,
+    paths: &Paths,
+) -> Result<(Vec<SessionRecord>, Vec<Error>)> {
+    let query = format!("SELECT id, CAST(record AS BLOB) FROM sessions WHERE {which}");
+    let mut statement = connection.prepare_cached(&query)?;
+    let (mut records, mut unreadable) = (Vec::new(), Vec::new());
+    for row in statement.query_map([], |row| <(u32, Vec<u8>)>::try_from(row))? {
+        let (id, json) = row?;
+        let own = paths.session(id);
+        let record = serde_json::from_slice(&json).or_else(|cause| read_copy(&own).ok_or(cause));
+        let attempt =
+            || format!("cannot read the session whose files are in {}", own.root.display());
+        match record.with_context(attempt) {
+            Ok(record) => records.push(record),
+            Err(error) => unreadable.push(error),
+        }
+    }
+    Ok((records, unreadable))
+}
+
+pub(super) fn read_copy(paths: &SessionPaths) -> Option<SessionRecord> {
+    serde_json::from_slice(&std::fs::read(paths.record()).ok()?).ok()
 }
 
 pub(super) fn write(connection: &Connection, record: &SessionRecord) -> Result<()> {

@@ -17,7 +17,9 @@ fn owner(record: &SessionRecord) -> SessionId {
 }
 
 pub async fn list(Caller { server, .. }: Caller, _: ListGarbage) -> Result<Vec<Garbage>> {
-    let (archived, paths) = (server.store.archived_sessions().await?, server.paths.clone());
+    let (archived, paths) =
+        (server.store.archived_sessions(&server.paths).await?, server.paths.clone());
+    let settled = server.sessions.last_settled_id();
     blocking(move || {
         let size = |record: &SessionRecord| {
             let snapshots =
@@ -47,7 +49,7 @@ pub async fn list(Caller { server, .. }: Caller, _: ListGarbage) -> Result<Vec<G
 
 pub async fn free(Caller { server, peer }: Caller, free: Free) -> Result<()> {
     let _no_restoring = server.sessions.restoring.lock().await;
-    let archived = server.store.archived_sessions().await?;
+    let archived = server.store.archived_sessions(&server.paths).await?;
     let chosen = HashSet::<_>::from_iter(free.sessions);
     for record in archived.into_iter().filter(|record| chosen.contains(&owner(record))) {
         peer.progress(format!("deleting {}", record.name));

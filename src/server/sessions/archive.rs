@@ -13,8 +13,8 @@ use crate::server::{Caller, Server, blocking, inbox, processes, review, runs};
 use crate::session::{Session, describe};
 use crate::store::SessionRecord;
 
-pub async fn list(caller: Caller, _: ListArchived) -> Result<Vec<SessionInfo>> {
-    let archived = caller.server.store.archived_sessions().await?;
+pub async fn list(Caller { server, .. }: Caller, _: ListArchived) -> Result<Vec<SessionInfo>> {
+    let archived = server.store.archived_sessions(&server.paths).await?;
     Ok(archived.iter().filter(|record| record.role.member_of().is_none()).map(describe).collect())
 }
 
@@ -71,7 +71,7 @@ pub async fn put_away(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<
 
 pub async fn restore(Caller { server, peer }: Caller, restore: Restore) -> Result<Outcome> {
     let _one_at_a_time = server.sessions.restoring.lock().await;
-    let archived = server.store.archived_sessions().await?.into_iter();
+    let archived = server.store.archived_sessions(&server.paths).await?.into_iter();
     let (members, archived): (Vec<_>, Vec<_>) =
         archived.partition(|record| record.role.member_of().is_some());
     let named = archived.into_iter().map(|record| (record.id, record.name.clone(), record));

@@ -160,6 +160,36 @@ fn a_damaged_database_is_kept_aside_and_its_sessions_come_back() {
 }
 
 #[test]
+fn an_unreadable_record_gives_way_to_its_copy_or_costs_only_itself() {
+    let world = World::new();
+    for name in ["copied", "lost", "removed", "whole"] {
+        world.start(name, &format!("echo 1 >{name}.txt"));
+        world.wait(name);
+    }
+    world.ok(&["rm", "removed"]);
+    world.ok(&["kill-server"]);
+    let damage = "UPDATE sessions SET record = json_remove(record, '$.launch') WHERE id < 4;
+        UPDATE requests SET record = 'rubbish' WHERE id = 1";
+    rusqlite::Connection::open(world.state.join("state.db"))
+        .unwrap()
+        .execute_batch(damage)
+        .unwrap();
+    let lost = world.state.join("sessions/2");
+    fs::write(lost.join("session.json"), "").unwrap();
+
+    let listed = world.run(&["ls"]);
+    assert_contains(&listed.stderr, &format!("whose files are in {}: missing", lost.display()));
+    assert!(world.inbox().iter().all(|request| request["session"] != "lost"));
+    world.ok(&["restore", "removed"]);
+    for name in ["copied", "removed", "whole"] {
+        assert_contains(&world.ok(&["diff", name]), &format!("{name}.txt"));
+    }
+    world.ok(&["approve", "whole"]);
+    world.ok(&["gc", "--yes", "--unlanded"]);
+    assert_eq!(world.read(lost.join("work/shop/lost.txt")), "1\n");
+}
+
+#[test]
 fn a_database_from_a_later_version_is_left_alone() {
     let world = World::new();
     world.ok(&["ls"]);
