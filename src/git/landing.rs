@@ -182,6 +182,12 @@ impl Workspace {
         Err(Error::of(ErrorKind::Conflict, message).hint("have the agent resolve them"))
     }
 
+    /// The refusal that a snapshot would meet because of conflict markers.
+    pub fn unresolved(&self, snapshot: &SnapshotId) -> Option<Error> {
+        let refusal = self.check_resolved(&self.snapshots.open().ok()?, snapshot).err();
+        refusal.filter(|refusal| refusal.kind == ErrorKind::Conflict)
+    }
+
     fn commits_to_keep<'a>(
         &self,
         repository: &'a Repository,

@@ -218,7 +218,7 @@ pub fn describe(record: &SessionRecord) -> SessionInfo {
         tokens: record.agent.tokens,
         queued: record.agent.queue.len(),
         turns: record.agent.turns,
-        warnings: setup_failure.into_iter().collect(),
+        warnings: record.agent.failure.iter().cloned().chain(setup_failure).collect(),
         notes: record.notes.clone(),
         memory: record.memory.notes().map(Into::into).collect(),
         port: record.port,

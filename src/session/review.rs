@@ -69,6 +69,8 @@ pub struct Outlook {
     pub basis: Option<Basis>,
     pub paths: BTreeSet<String>,
     pub conflicts: Vec<String>,
+    /// Says where conflict markers remain.
+    pub unresolved: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]

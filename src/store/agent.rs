@@ -25,6 +25,8 @@ pub struct AgentRecord {
     pub turns: u32,
     /// A turn has ended, and nobody has looked at the session since.
     pub unseen: bool,
+    /// A line about how the last turn failed, until the next begins.
+    pub failure: Option<String>,
     pub tokens: u64,
     pub max_tokens: Option<u64>,
     /// What a person has since allowed in its place.

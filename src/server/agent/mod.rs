@@ -19,12 +19,15 @@ use crate::agent::{
     self, Action, Conversation, Dialog, Driver, Event, LaunchOptions, Mode, TurnEnd,
 };
 use crate::error::{Error, Result};
+use crate::model::text::headline;
 use crate::model::{SandboxKind, State};
 use crate::protocol::agent::Hook;
 use crate::session::Session;
 use crate::store::Subject;
 use crate::store::agent::Launching;
 use crate::terminal::{Effect, Input, Progress};
+
+const MAX_FAILURE_CHARS: usize = 160;
 
 /// All that an agent is told about where it runs.
 const INTRODUCTION: &str = "You work in an agentmux session, on a private copy of the repository. \
@@ -242,6 +245,7 @@ fn act(server: &Rc<Server>, session: &Rc<Session>, action: Action) {
         Action::State(_) => {}
         Action::TurnStarted => {
             session.record.borrow_mut().agent.unseen = false;
+            session.record.borrow_mut().agent.failure = None;
             questions::withdraw(server, session, "the agent began a new turn");
             review::turn_started(server, session);
         }
@@ -277,6 +281,10 @@ fn turn_ended(server: &Rc<Server>, session: &Rc<Session>, end: &TurnEnd) {
         let agent = &mut session.record.borrow_mut().agent;
         agent.turns += 1;
         agent.unseen = unseen;
+        agent.failure = end.failed.then(|| {
+            let cause = end.message.as_deref().unwrap_or("see its screen");
+            headline(&format!("its last turn failed: {}", agent::redact(cause)), MAX_FAILURE_CHARS)
+        });
         !agent.queue.is_empty()
     };
     review::turn_ended(server, session);

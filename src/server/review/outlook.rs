@@ -24,7 +24,9 @@ pub(super) async fn assess(server: &Server, session: &Session) {
     let outlook = work_out(session, &basis).await.unwrap_or_default();
     let before = session.review.outlook.replace(Outlook { basis: Some(basis), ..outlook });
     let now = session.review.outlook.borrow();
-    if (&now.paths, &now.conflicts) != (&before.paths, &before.conflicts) {
+    if (&now.paths, &now.conflicts, &now.unresolved)
+        != (&before.paths, &before.conflicts, &before.unresolved)
+    {
         let moved: BTreeSet<_> = now.paths.symmetric_difference(&before.paths).cloned().collect();
         reword(server, |other| {
             other.id == session.id || !other.review.outlook.borrow().paths.is_disjoint(&moved)
@@ -57,8 +59,11 @@ async fn work_out(session: &Session, basis: &Basis) -> Result<Outlook> {
         let (workspace, snapshot) = (session.workspace()?, basis.snapshot.clone());
         let env = session.launch.host_env.clone();
         // A branch that is gone conflicts with nothing. Landing will say what to do about it.
-        outlook.conflicts =
-            blocking(move || workspace.conflicts(&snapshot, &env)).await.unwrap_or_default();
+        (outlook.conflicts, outlook.unresolved) = blocking(move || {
+            let unresolved = workspace.unresolved(&snapshot).map(|refusal| refusal.message);
+            Ok((workspace.conflicts(&snapshot, &env).unwrap_or_default(), unresolved))
+        })
+        .await?;
     }
     Ok(outlook)
 }
@@ -92,7 +97,7 @@ fn own_warnings(session: &Session) -> [Option<String>; 2] {
         .filter(|_| !outlook.conflicts.is_empty())
         .map(|branch| format!("would conflict with {branch} in {}", name_some(&outlook.conflicts)));
     let setback = record.review.setback.as_ref().map(|error| format!("did not land: {error}"));
-    [session.review.failure.borrow().clone(), conflict.or(setback)]
+    [session.review.failure.borrow().clone(), outlook.unresolved.clone().or(conflict).or(setback)]
 }
 
 fn overlap(session: &Session, other: &Session) -> Option<String> {

@@ -61,6 +61,24 @@ fn carried_work_lands_and_a_file_in_the_way_stops_nothing_for_good() {
 }
 
 #[test]
+fn conflict_markers_and_a_failed_turn_are_warned_of_until_they_are_put_right() {
+    let world = World::new();
+    world.start("task", OBEDIENT);
+    turn(&world, "task", "echo ours >README.md");
+    world.commit("README.md", "theirs\n");
+    world.ok(&["stop", "task"]);
+    world.ok(&["sync", "task"]);
+    assert_eq!(warnings(&world, "task"), ["conflict markers remain in README.md"]);
+
+    world.ok(&["resume", "task"]);
+    let overloaded = "b3ZlcmxvYWRlZA==";
+    turn(&world, "task", &format!("echo both >README.md; report error:msg={overloaded}"));
+    assert_eq!(warnings(&world, "task"), ["its last turn failed: overloaded"]);
+    turn(&world, "task", "true");
+    assert_eq!(warnings(&world, "task"), [""; 0]);
+}
+
+#[test]
 fn overlaps_and_conflicts_are_warned_of_and_a_conflict_goes_back_to_the_agent() {
     let world = World::new();
     finished(&world, "one", "echo one >README.md");
