@@ -39,6 +39,7 @@ jobs:
           name=agentmux-$GITHUB_REF_NAME-$(rustc --print host-tuple)
           mkdir "$name"
           cp -R target/release/agentmux README.md LICENSE docs "$name"
+          bash .ci/notices >"$name/THIRD-PARTY-NOTICES"
           tar -czf "$name.tar.gz" "$name"
       - uses: actions/upload-artifact@v4
         with:
