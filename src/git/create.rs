@@ -14,11 +14,12 @@ use super::snapshots::{
     FALLBACK_EMAIL, FALLBACK_NAME, allow_missing, borrow_objects, commit_snapshot, find_commit,
     id_of, init_repository, parse_oid, tree_of,
 };
-use super::source::{Settings, find_program};
+use super::source::Settings;
 use super::workspace::Part;
 use super::{Checkpoint, Snapshots, Source, Start, Workspace, lfs};
 use crate::error::{Context, Result};
 use crate::model::{Environment, SandboxKind, SessionName};
+use crate::os::process::find_program;
 use crate::os::{self, Paths, SessionPaths, files};
 
 const MAX_CHECKOUT_WORKERS: usize = 16;

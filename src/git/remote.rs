@@ -11,10 +11,11 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::command::Git;
-use super::source::{Settings, find_program};
+use super::source::Settings;
 use super::{Source, lfs};
 use crate::error::{Context, Error, Result};
 use crate::model::{Environment, SnapshotId};
+use crate::os::process::find_program;
 
 const LISTING_TIME_LIMIT: Duration = Duration::from_secs(120);
 

@@ -12,9 +12,9 @@ use std::time::Duration;
 use super::Workspace;
 use super::command::Git;
 use super::snapshots::{allow_missing, init_repository, parse_oid};
-use super::source::find_program;
 use crate::error::{Context, Result};
 use crate::os::files;
+use crate::os::process::find_program;
 use crate::sandbox::{self, Policy};
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);

@@ -14,6 +14,7 @@ use super::command::{Git, records};
 use super::snapshots::{FALLBACK_EMAIL, FALLBACK_NAME, id_of, parse_oid};
 use crate::error::{Context, Error, Result};
 use crate::model::{Environment, SnapshotId};
+use crate::os::process::find_program;
 
 /// The most objects that are downloaded into a partial clone unasked.
 const MAX_DOWNLOADED_OBJECTS: usize = 10_000;
@@ -281,11 +282,6 @@ impl Source {
 fn branch_of(full_name: &str) -> Option<String> {
     let remote = || Some(full_name.strip_prefix("refs/remotes/")?.split_once('/')?.1);
     full_name.strip_prefix("refs/heads/").or_else(remote).map(str::to_owned)
-}
-
-/// Finds a program on a search path.
-pub(super) fn find_program(name: &str, search_path: Option<&String>) -> Option<PathBuf> {
-    which::which_in(name, search_path, "/").ok()
 }
 
 pub(super) fn require_git(env: &Environment) -> Result<PathBuf> {

@@ -15,6 +15,7 @@ use super::response::Response;
 use crate::error::{Context, Error, Result};
 use crate::model::Environment;
 use crate::model::text::headline;
+use crate::os::process::find_program;
 
 const TIME_LIMIT: Duration = Duration::from_secs(90);
 const MAX_OUTPUT_BYTES: u64 = 32 << 20;
@@ -163,7 +164,7 @@ impl Gh {
     }
 
     async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
-        let program = which::which_in("gh", self.env.get("PATH"), "/").map_err(|_| {
+        let program = find_program("gh", self.env.get("PATH")).ok_or_else(|| {
             Error::new("gh is not on your PATH")
                 .hint("install the GitHub CLI from https://cli.github.com, then run: gh auth login")
         })?;

@@ -1,8 +1,10 @@
 //! This process: its runtime, its environment, and leaving the login that started it.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::fd::RawFd;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{ForkResult, fork, setsid};
@@ -37,12 +39,19 @@ pub fn environment() -> Environment {
         .collect()
 }
 
+/// Looks in the absolute folders of a search path. A relative one could lead into landed code.
+pub fn find_program(name: impl AsRef<OsStr>, search_path: Option<&String>) -> Option<PathBuf> {
+    let folders = std::env::split_paths(search_path.map_or("", String::as_str));
+    let absolute = std::env::join_paths(folders.filter(|folder| folder.is_absolute())).ok()?;
+    which::which_in(name, Some(absolute), "/").ok()
+}
+
 /// A command for a program on the PATH of `env`, with no other variables.
 ///
 /// Left to find the program itself, `Command` forks, and that costs more the more the server holds.
 pub fn command_in(program: &str, env: &Environment) -> std::process::Command {
-    let found = which::which_in(program, env.get("PATH"), "/");
-    let mut command = std::process::Command::new(found.unwrap_or_else(|_| program.into()));
+    let found = find_program(program, env.get("PATH"));
+    let mut command = std::process::Command::new(found.unwrap_or_else(|| program.into()));
     command.env_clear().envs(env);
     command
 }

@@ -21,6 +21,7 @@ use crate::config::sandbox::{ContainerConfig, Network};
 use crate::error::{Context, Error, Result};
 use crate::model::Environment;
 use crate::os::files::create_private_dir;
+use crate::os::process::find_program;
 use crate::os::{SessionPaths, socket};
 
 /// Where the container sees the folder with the socket that hands the init its link.
@@ -62,7 +63,7 @@ impl Container {
     pub fn find(config: &ContainerConfig, env: &Environment, paths: &SessionPaths) -> Result<Self> {
         let names =
             config.engine.clone().map_or(vec!["podman".into(), "docker".into()], |name| vec![name]);
-        let client = names.iter().find_map(|name| which::which_in(name, env.get("PATH"), "/").ok());
+        let client = names.iter().find_map(|name| find_program(name, env.get("PATH")));
         let client = client.ok_or_else(|| {
             let names: Vec<_> = names.iter().map(|name| name.display().to_string()).collect();
             Error::new(format!("cannot find {} on PATH", names.join(" or ")))

@@ -20,6 +20,7 @@ use crate::config::sandbox::Grants;
 use crate::error::{Error, Result};
 use crate::model::text::is_named;
 use crate::model::{Autonomy, Environment};
+use crate::os::process::find_program;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -94,12 +95,9 @@ impl Profile {
         self.transcript.is_some()
     }
 
-    /// Where the program is installed. Relative entries of PATH do not count.
+    /// Where the program is installed.
     pub fn find_program(&self, host_env: &Environment) -> Option<PathBuf> {
-        let program = host_path(self.program.as_ref()?, host_env)?;
-        let folders = std::env::split_paths(host_env.get("PATH").map_or("", String::as_str));
-        let path = std::env::join_paths(folders.filter(|folder| folder.is_absolute())).ok()?;
-        which::which_in(program, Some(path), "/").ok()
+        find_program(host_path(self.program.as_ref()?, host_env)?, host_env.get("PATH"))
     }
 
     /// Says why a session could not start, before anything is made for it.
