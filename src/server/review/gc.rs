@@ -37,11 +37,16 @@ pub async fn list(Caller { server, .. }: Caller, _: ListGarbage) -> Result<Vec<G
                 name: Some(record.name.clone()),
             }
         });
-        let folders = cut_short(&paths, settled).map(|session| session.root);
-        let folders = folders.chain([paths.checks(), paths.indexes()]);
-        let bytes = folders.flat_map(|folder| files::sizes_below(&folder)).sum();
-        let leftovers =
-            (bytes > 0).then_some(Garbage { id: None, name: None, bytes, unlanded: false });
+        let folders: Vec<_> = cut_short(&paths, settled).map(|session| session.root).collect();
+        let caches = [paths.checks(), paths.indexes()];
+        let bytes =
+            folders.iter().chain(&caches).flat_map(|folder| files::sizes_below(folder)).sum();
+        let leftovers = (bytes > 0 || !folders.is_empty()).then_some(Garbage {
+            id: None,
+            name: None,
+            bytes,
+            unlanded: false,
+        });
         Ok(sessions.chain(leftovers).collect())
     })
     .await

@@ -75,7 +75,7 @@ pub async fn restore(Caller { server, peer }: Caller, restore: Restore) -> Resul
     let (members, archived): (Vec<_>, Vec<_>) =
         archived.partition(|record| record.role.member_of().is_some());
     let named = archived.into_iter().map(|record| (record.id, record.name.clone(), record));
-    let record =
+    let mut record =
         choose(&restore.session, named.collect(), "removed session", "agentmux ls --archived")?;
     let name = server.sessions.reserve_like(record.name.clone())?;
     let renamed = (*name.get() != record.name)
@@ -85,10 +85,13 @@ pub async fn restore(Caller { server, peer }: Caller, restore: Restore) -> Resul
         let name = server.sessions.reserve_like(member.name.clone())?;
         bring_back(&server, member, name.get()).await?;
     }
+    // Stored with it, so that the review is offered even after a crash.
+    record.review.due = record.workspace.is_some();
     let session = bring_back(&server, record, name.get()).await?;
-    runs::adopt(&server, &session).await?;
-    server.emit(&session, EventDetail::Restored);
+    let adopted = runs::adopt(&server, &session).await;
     review::turn_ended(&server, &session);
+    adopted?;
+    server.emit(&session, EventDetail::Restored);
     review::settled(&server, &session).await;
     Ok(Outcome { session: session.info(), notes: renamed.into_iter().collect() })
 }
@@ -110,6 +113,7 @@ async fn bring_back(
     record.panes[0].id = server.sessions.next_pane_id();
 
     let session = lifecycle::load(server, record)?;
-    server.save_for_good(&session).await?;
-    Ok(session)
+    let saved = server.save_for_good(&session).await;
+    // It is back even so, and nothing may wait for a review that will not come.
+    saved.inspect_err(|_| session.record.borrow_mut().review.due = false).map(|()| session)
 }
