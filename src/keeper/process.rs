@@ -29,6 +29,8 @@ const START_TIME: Duration = Duration::from_secs(120);
 const GRACE: Duration = Duration::from_secs(1);
 /// How often a keeper without a server looks whether its session still exists.
 const ORPHAN_CHECK: Duration = Duration::from_secs(1);
+/// How long the next server is kept waiting for a start to end. An agent can stop its own init.
+const SPAWN_PATIENCE: Duration = Duration::from_secs(5);
 /// The most messages taken from one side before the other gets its turn.
 const BATCH: usize = 64;
 const KILLED: i32 = 128 + Signal::SIGKILL as i32;
@@ -38,7 +40,8 @@ pub(super) fn socket_path(paths: &SessionPaths) -> PathBuf {
 }
 
 enum State {
-    Starting,
+    /// Since when.
+    Starting(Instant),
     Running,
     Exited(i32),
 }
@@ -115,7 +118,8 @@ fn start(server: &mut Wire) -> Result<(Keeping, Warden, File)> {
 impl Keeping {
     fn serve(&mut self) -> io::Result<()> {
         while !self.is_over() {
-            let knock = PollFd::new(self.servers.as_fd(), PollFlags::POLLIN);
+            let heard = if self.awaits_start() { PollFlags::empty() } else { PollFlags::POLLIN };
+            let knock = PollFd::new(self.servers.as_fd(), heard);
             let mut waits = [self.init.wait(), self.server.as_ref().map_or(knock, Wire::wait)];
             let orphaned = self.revival.due().map(|due| due.min(Instant::now() + ORPHAN_CHECK));
             children::sleep(&mut waits, self.stop_at.or(orphaned))?;
@@ -124,6 +128,7 @@ impl Keeping {
             self.hear_init()?;
             // The next server waits until the last has gone, so no stray connection displaces it.
             if self.server.is_none()
+                && !self.awaits_start()
                 && let Ok(server) = self.servers.accept().and_then(|(socket, _)| Wire::new(socket))
             {
                 self.greet(server);
@@ -133,6 +138,13 @@ impl Keeping {
             }
         }
         Ok(())
+    }
+
+    /// A server that did not hear of a process would start it again.
+    fn awaits_start(&self) -> bool {
+        self.processes.values().any(
+            |held| matches!(held.state, State::Starting(since) if since.elapsed() < SPAWN_PATIENCE),
+        )
     }
 
     fn is_over(&self) -> bool {
@@ -147,7 +159,7 @@ impl Keeping {
         let mut greet = || -> io::Result<()> {
             for (&id, held) in &self.processes {
                 let exit = match held.state {
-                    State::Starting => continue,
+                    State::Starting(_) => continue,
                     State::Running => None,
                     State::Exited(code) => Some(code),
                 };
@@ -208,7 +220,8 @@ impl Keeping {
                 {
                     *name = inside;
                 }
-                self.processes.insert(id, Held { state: State::Starting, master: None });
+                let state = State::Starting(Instant::now());
+                self.processes.insert(id, Held { state, master: None });
             }
             Order::Release { id } => drop(self.processes.remove(&id)),
             Order::Signal { .. } => {}
@@ -247,7 +260,7 @@ impl Keeping {
     }
 
     fn is_starting(&self, id: ProcessId) -> bool {
-        matches!(self.processes.get(&id), Some(Held { state: State::Starting, .. }))
+        matches!(self.processes.get(&id), Some(Held { state: State::Starting(_), .. }))
     }
 
     fn exited(&mut self, id: ProcessId, code: i32) {

@@ -163,6 +163,28 @@ async fn what_cannot_start_is_an_error_and_the_session_goes_on() {
 }
 
 #[tokio::test]
+async fn a_new_server_hears_of_a_process_that_was_still_being_started() {
+    const A_WHILE: Duration = Duration::from_millis(300);
+    let session = Session::new(SandboxKind::None);
+    let first = session.start().await;
+    let asker = session.shell("echo $PPID; exec cat", Io::Pty(Size::default()));
+    let asked = terminal(first.keeper.spawn(ONE, asker).await.unwrap().fds);
+    let init = read_until(&asked, "\n").trim().parse().unwrap();
+    crate::support::signal(init, Signal::SIGSTOP);
+    let spawn = first.keeper.spawn(TWO, session.shell("cat", Io::Pty(Size::default())));
+    tokio::time::timeout(A_WHILE, spawn).await.unwrap_err();
+    drop(first);
+
+    let (second, ()) = tokio::join!(Keeper::adopt(&session.paths), async {
+        tokio::time::sleep(A_WHILE).await;
+        crate::support::signal(init, Signal::SIGCONT);
+    });
+    let second = second.unwrap().unwrap();
+    assert_eq!(second.processes.iter().map(|process| process.id).collect::<Vec<_>>(), [ONE, TWO]);
+    second.keeper.stop().await.unwrap();
+}
+
+#[tokio::test]
 async fn a_lost_server_is_started_again_outside_the_session() {
     let session = Session::new(SandboxKind::None);
     let [started, go] = ["started", "go"].map(|name| session.folder.path().join(name));
