@@ -66,6 +66,11 @@ impl Outbox {
         self.typed > 0
     }
 
+    /// Whether the prompt is for the harness itself, and may start no turn.
+    fn is_command(&self) -> bool {
+        self.prompt.as_ref().is_some_and(|prompt| prompt.text.starts_with(['/', '!']))
+    }
+
     fn stage(&self) -> Option<Stage> {
         self.prompt.as_ref().map(|prompt| prompt.stage)
     }
@@ -221,12 +226,14 @@ impl Driver {
         let id = self.saved.outbox.prompt.as_ref().map(|prompt| prompt.id);
         let undrawn = self.view.composer == Composer::Empty && self.saved.outbox.repasted != id;
         if undrawn {
-            // A harness drops its input as it starts, and a restarting server can lose some.
-            if self.waited(self.times.sent, TURN_PATIENCE) {
-                self.saved.outbox.repasted = id;
-                self.paste();
+            if !self.waited(self.times.sent, TURN_PATIENCE) {
+                return;
+            } else if self.may_have_typed && self.saved.outbox.is_command() {
+                return self.give_up("it may have run while the server restarted");
             }
-            return;
+            // A harness drops its input as it starts, and a restarting server can lose some.
+            self.saved.outbox.repasted = id;
+            return self.paste();
         }
         let drawn = self.view.composer == Composer::Filled || !self.saved.outbox.composer_known;
         if self.waited(self.times.sent, if drawn { AFTER_PASTE } else { DRAWING_PATIENCE }) {
@@ -239,8 +246,7 @@ impl Driver {
 
     fn await_turn(&mut self, enters: u8) {
         let outbox = &self.saved.outbox;
-        let is_command =
-            outbox.prompt.as_ref().is_some_and(|prompt| prompt.text.starts_with(['/', '!']));
+        let is_command = outbox.is_command();
         let unmoved = self.times.screen_changed <= self.times.sent;
         let lingers = self.view.composer == Composer::Filled || (!outbox.composer_known && unmoved);
         if lingers && enters < MAX_ENTERS {

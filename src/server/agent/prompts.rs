@@ -75,9 +75,10 @@ pub async fn queue(server: &Rc<Server>, session: &Rc<Session>, text: String) -> 
         let prompt = agent.number(text);
         agent.queue.push_back(prompt);
     }
-    let saved = server.save(session);
+    // Stored first, so that no crash leaves text in the composer that nothing knows of.
+    let saved = server.save(session).done().await;
     perform(server, session, Vec::new());
-    saved.done().await
+    saved
 }
 
 /// A note answers a question. After a permission it becomes the next prompt.

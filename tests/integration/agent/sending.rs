@@ -76,6 +76,9 @@ fn an_enter_that_a_crash_kept_from_being_stored_delivers_the_prompt_once() {
     let mut pane = Pane::idle();
     pane.send("def").restart().status("working").status("done").wait(60_000);
     assert_eq!((pane.written().as_str(), delivered(&pane)), ("[def]", 1));
+
+    let mut pane = Pane::idle();
+    assert_eq!(pane.send("!make").restart().wait(60_000).written(), "[!make]");
 }
 
 #[test]
