@@ -11,7 +11,7 @@ use crate::protocol::review::{Free, Garbage, ListGarbage};
 use crate::server::{Caller, Server, blocking};
 use crate::store::SessionRecord;
 
-/// The steps and branches of a run go with it. It is archived last, so it is dealt with first.
+/// The steps and branches of a run go with it.
 fn owner(record: &SessionRecord) -> SessionId {
     record.role.member_of().unwrap_or(record.id)
 }
@@ -54,16 +54,20 @@ pub async fn list(Caller { server, .. }: Caller, _: ListGarbage) -> Result<Vec<G
 
 pub async fn free(Caller { server, peer }: Caller, free: Free) -> Result<()> {
     let _no_restoring = server.sessions.restoring.lock().await;
-    let archived = server.store.archived_sessions(&server.paths).await?;
+    let mut archived = server.store.archived_sessions(&server.paths).await?;
     let chosen = HashSet::<_>::from_iter(free.sessions);
-    for record in archived.into_iter().filter(|record| chosen.contains(&owner(record))) {
-        peer.progress(format!("deleting {}", record.name));
-        let workspace = record.workspace.clone();
-        if let Some(workspace) = workspace.filter(|_| !free.unlanded && owner(&record) == record.id)
+    archived.retain(|record| chosen.contains(&owner(record)));
+    for record in archived.iter().filter(|record| !free.unlanded && owner(record) == record.id) {
+        if let Some(workspace) = record.workspace.clone()
             && blocking(move || Ok(workspace.holds_unlanded_work())).await?
         {
             return Err(Error::new(format!("{} holds work that has not landed", record.name)));
         }
+    }
+    // A run goes last, since its steps and branches are found only through it.
+    archived.sort_by_key(|record| owner(record) == record.id);
+    for record in archived {
+        peer.progress(format!("deleting {}", record.name));
         delete_archive(&server, record, free.env.clone()).await?;
     }
     if free.leftovers { free_leftovers(&server, free.env).await } else { Ok(()) }
@@ -75,7 +79,7 @@ pub async fn delete_archive(
     record: SessionRecord,
     env: Environment,
 ) -> Result<()> {
-    // Until the copy of its record goes, a crash leaves it whole. After that it leaves leftovers.
+    // Until the copy of its record goes, a crash leaves its files whole, and after that leftovers.
     let paths = server.paths.session(record.id);
     let keeper = paths.keeper();
     blocking(move || files::remove_tree(&keeper)).await?;

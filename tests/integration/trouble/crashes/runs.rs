@@ -66,3 +66,16 @@ fn a_run_that_is_deleted_keeps_its_notes() {
         assert_eq!(folder.exists(), old["notes"].is_null());
     });
 }
+
+#[test]
+#[ignore = "needs ptrace"]
+fn gc_leaves_none_of_a_run_s_steps() {
+    at_every_moment(|trial| {
+        write_flow(trial, "echo found");
+        trial.ok(&run("job"));
+        trial.wait("job");
+        trial.ok(&["rm", "job"]);
+        trial.crash(&["gc"], None);
+        assert_eq!(sh(trial, r#"ls "$AGENTMUX_HOME"/sessions"#), "");
+    });
+}
