@@ -117,8 +117,9 @@ pub async fn adopt(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
             match (pane_of(id).and_then(|pane| session.pane(pane)), fds) {
                 (Some(pane), Fds::Pty(master)) => {
                     panes::connect(server, session, &pane, master)?;
-                    if exit.is_none() {
+                    if exit.is_none() && !running_panes(session).contains(&pane.id) {
                         session.note_running(pane.id);
+                        agent::adopt(server, session);
                     }
                     if pane.id == session.agent_pane().id {
                         agent::finish_launch(server, session);

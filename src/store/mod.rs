@@ -2,7 +2,7 @@
 //!
 //! The server works from memory and writes through. One thread owns the database and does the
 //! writes in the order in which they were asked for, so none of them holds up a keystroke.
-//! Sessions and requests that change between two awaits are stored together or not at all.
+//! Sessions and requests that are saved in a row, with no await between, share a transaction.
 //! What a full disk kept from being written is written once there is room.
 
 pub mod agent;

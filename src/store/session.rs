@@ -136,8 +136,14 @@ pub(super) fn select(
     Ok((records, unreadable))
 }
 
+/// A copy can be old, so it says nothing of what is still to be started or typed.
 pub(super) fn read_copy(paths: &SessionPaths) -> Option<SessionRecord> {
-    serde_json::from_slice(&std::fs::read(paths.record()).ok()?).ok()
+    let mut record: SessionRecord =
+        serde_json::from_slice(&std::fs::read(paths.record()).ok()?).ok()?;
+    record.agent.driver = record.setup.is_none().then(Default::default);
+    record.agent.launching = None;
+    record.agent.queue.clear();
+    Some(record)
 }
 
 pub(super) fn write(connection: &Connection, record: &SessionRecord) -> Result<()> {

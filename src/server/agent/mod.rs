@@ -99,6 +99,8 @@ pub fn finish_launch(server: &Rc<Server>, session: &Rc<Session>) {
     spending::enforce(server, session);
     drive(server, session, Event::Timer);
     save(server, session);
+    // A rebuilt database must know that setup and the first prompt have had their turn.
+    server.store.save_session_with_copy(session.record.borrow().clone(), &session.paths);
 }
 
 pub fn launch_options(session: &Session) -> LaunchOptions {

@@ -6,7 +6,8 @@ use tokio::task::JoinSet;
 
 use super::archive;
 use crate::error::{Error, Result};
-use crate::model::Environment;
+use crate::keeper::Keeper;
+use crate::model::{Environment, SessionId};
 use crate::protocol::session::{Outcome, Resume, Stop};
 use crate::server::{Caller, Server, agent, background, inbox, panes, processes, review, runs};
 use crate::session::Session;
@@ -71,11 +72,11 @@ pub fn start_if_due(server: &Rc<Server>, session: &Rc<Session>) -> bool {
 
 async fn start_next(server: Rc<Server>, session: Rc<Session>) -> Result<()> {
     let _lifecycle = session.lifecycle.lock().await;
+    // Starting makes the keeper forget how setup ended.
+    server.save(&session).done().await.ok();
     if session.exit_code().is_some() {
         return Ok(());
     }
-    // Starting makes the keeper forget how setup ended.
-    server.save(&session).done().await.ok();
     let pane = session.agent_pane();
     pane.reset();
     start(&server, &session).await.map(drop).inspect_err(|error| {
@@ -103,6 +104,15 @@ pub async fn stop_all(server: &Rc<Server>) {
             let _lifecycle = session.lifecycle.lock().await;
             if let Err(error) = processes::stop(&server, &session).await {
                 tracing::error!("cannot stop {}: {error}", session.name());
+            }
+        });
+    }
+    // A session whose record cannot be read may still have a keeper, which would start a server.
+    let is_unknown = |id: &u32| server.sessions.find(&SessionId(*id).into()).is_err();
+    for paths in server.paths.session_ids().filter(is_unknown).map(|id| server.paths.session(id)) {
+        stops.spawn_local(async move {
+            if let Ok(Some(link)) = Keeper::adopt(&paths).await {
+                link.keeper.stop().await.ok();
             }
         });
     }

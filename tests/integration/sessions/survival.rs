@@ -5,6 +5,7 @@ use std::fs;
 use nix::sys::signal::{SIGKILL, SIGSTOP};
 
 use super::NOTE_TAKER;
+use crate::git::cli::{OBEDIENT, turn};
 use crate::support::{Ran, World, assert_contains, eventually, processes_with, signal};
 
 /// Starts a full-screen agent with history, which prints its next input as bytes and exits with 7.
@@ -157,6 +158,36 @@ fn a_damaged_database_is_kept_aside_and_its_sessions_come_back() {
         assert_contains(&ran.stdout, "job");
         assert_contains(&world.ok(&["diff", "job"]), "one.txt");
     }
+}
+
+#[test]
+fn running_agents_outlive_damaged_records_and_are_not_started_again() {
+    let world = World::new();
+    world.commit(".agentmux/config.toml", "setup = 'true'");
+    let marker = world.root.join("agent").display().to_string();
+    for name in ["copied", "lost"] {
+        let script = format!("echo >>starts; {OBEDIENT}");
+        world.ok(&["new", "echo >>prompts", "-d", "-n", name, "--", "sh", "-c", &script, &marker]);
+        world.wait(name);
+    }
+    // Whatever the server still writes is damaged too.
+    let damage = "UPDATE sessions SET record = '{}';
+        CREATE TRIGGER damage AFTER INSERT ON sessions BEGIN UPDATE sessions SET record = '{}'; END";
+    let database = rusqlite::Connection::open(world.state.join("state.db")).unwrap();
+    database.execute_batch(damage).unwrap();
+    fs::write(world.state.join("sessions/2/session.json"), "").unwrap();
+    world.crash_server();
+
+    turn(&world, "copied", "echo >>prompts");
+    world.ok(&["send", "copied", "exit"]);
+    world.ok(&["wait", "copied", "--for", "exited", "--timeout", "90s"]);
+    assert_eq!(
+        world.exec("copied", "wc -l <starts; wc -l <prompts").ok().replace(' ', ""),
+        "1\n2\n"
+    );
+    assert_eq!(processes_with(&marker).len(), 1);
+    world.ok(&["kill-server"]);
+    assert!(processes_with(&marker).is_empty());
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Crashes in the life of a session.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::at_every_moment;
@@ -40,16 +42,16 @@ fn assert_whole(world: &World) {
 fn new_runs_setup_and_then_the_first_prompt() {
     at_every_moment(|trial| {
         trial.commit(".gitignore", "ignored\n");
-        trial.commit(".agentmux/config.toml", "setup = 'echo >ready'");
-        let marker = marker(trial);
-        let new = ["new", FIRST_TURN, "-d", "-n", NAME, "--", "sh", "-c", OBEDIENT, &marker];
+        trial.commit(".agentmux/config.toml", "setup = 'echo setup >>started'");
+        let (script, marker) = (format!("echo agent >>started; {OBEDIENT}"), marker(trial));
+        let new = ["new", FIRST_TURN, "-d", "-n", NAME, "--", "sh", "-c", &script, &marker];
         let started = trial.crash_until_rest(&new, NAME) || trial.run(&new).code == 0;
         // It was stored, and had no keeper yet.
         if !started && trial.wait(NAME) == "exited" {
             trial.ok(&["resume", NAME]);
         }
         assert_whole(trial);
-        assert!(trial.repo.join("ready").exists());
+        assert_eq!(trial.read("started"), "setup\nagent\n");
         assert_eq!(trial.session(NAME)["warnings"], json!([]));
         trial.ok(&["gc"]);
         assert_eq!(std::fs::read_dir(trial.state.join("sessions")).unwrap().count(), 1);
@@ -61,6 +63,8 @@ fn new_runs_setup_and_then_the_first_prompt() {
 fn send_gives_its_prompt_once_and_the_turn_is_reviewed() {
     at_every_moment(|trial| {
         begin(trial);
+        // After this much rest, an agent gets its prompt at once.
+        std::thread::sleep(Duration::from_millis(250));
         let sent = trial.crash_until_rest(&["send", NAME, "echo 2 >>second"], NAME);
         trial.wait(NAME);
         let second = trial.exec(NAME, "cat second").stdout;
@@ -91,9 +95,10 @@ fn approve_lands_the_work_and_its_notes_once() {
 fn reject_gives_its_note_to_the_agent() {
     at_every_moment(|trial| {
         begin(trial);
-        trial.crash(&["reject", NAME, "-m", "echo 2 >second"], Some("no open request"));
+        trial.crash(&["reject", NAME, "-m", "echo 2 >>second;"], Some("no open request"));
         trial.wait(NAME);
-        assert_eq!(trial.exec(NAME, "cat second").ok(), "2\n");
+        // The repeat may have sent it again.
+        assert_eq!(trial.exec(NAME, "sort -u second").ok(), "2\n");
         assert_eq!(trial.inbox().len(), 1);
         assert_whole(trial);
     });
