@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use super::{OBEDIENT, finished, set_test_command, sh, subjects, turn, warnings};
+use super::{OBEDIENT, finished, set_test_command, sh, subjects, turn, warnings, wrap_git};
 use crate::support::{World, assert_contains, eventually, processes_with};
 
 #[test]
@@ -175,4 +175,14 @@ fn a_landing_that_waits_for_its_turn_ends_with_its_command_or_its_session() {
     world.ok(&["land", "last", "--no-verify"]);
     assert_eq!(sh(&world, "ls"), "README.md\nlast\n");
     assert_eq!(removed.exit_code(), Some(1));
+}
+
+#[test]
+fn hooks_that_cannot_be_listed_stop_the_landing() {
+    let world = World::new();
+    finished(&world, "task", "touch a.txt");
+    world.git(&["config", "hook.lint.command", "true"]);
+    wrap_git(&world, r#"case " $* " in *" hook list "*) echo out of memory >&2; exit 128; esac"#);
+    assert_contains(&world.fails(&["approve", "task"]), "out of memory");
+    assert_eq!(subjects(&world).len(), 1);
 }

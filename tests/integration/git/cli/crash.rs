@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use super::{finished, sh, subjects};
+use super::{finished, sh, subjects, wrap_git};
 use crate::memory::approved;
 use crate::support::{World, eventually};
 
@@ -12,19 +12,16 @@ fn crash_during(verb: &str) -> World {
     let world = World::new();
     finished(&world, "task", "echo new >README.md; echo new >a.txt; agentmux agent remember noted");
     // Only git on the host can see this folder.
-    let (gate, git) = (world.home.display(), which::which("git").unwrap());
-    let wrapper = format!(
-        r#"#!/bin/sh
-        case " $* " in *" {verb} "*)
+    let gate = world.home.display();
+    let pause = format!(
+        r#"case " $* " in *" {verb} "*)
             if [ -d '{gate}/armed' ] && mv '{gate}/armed' '{gate}/paused'; then
                 while [ -d '{gate}/paused' ]; do sleep 0.05; done
             fi
-        esac
-        exec '{}' "$@""#,
-        git.display()
+        esac"#
     );
-    world.write(world.bin.join("git"), &wrapper);
-    sh(&world, &format!("chmod +x '{}/git'; mkdir ~/armed", world.bin.display()));
+    wrap_git(&world, &pause);
+    sh(&world, "mkdir ~/armed");
 
     let mut approve = world
         .command(&["approve", "task"])

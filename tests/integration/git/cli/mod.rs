@@ -38,6 +38,13 @@ pub fn sh(world: &World, script: &str) -> String {
     Ran::of(world.program("sh").args(["-ec", script])).ok()
 }
 
+/// Has a script run before each git, with git's arguments.
+fn wrap_git(world: &World, script: &str) {
+    let (wrapper, git) = (world.bin.join("git"), which::which("git").unwrap());
+    world.write(&wrapper, &format!("#!/bin/sh\n{script}\nexec '{}' \"$@\"", git.display()));
+    Ran::of(world.program("chmod").arg("+x").arg(wrapper)).ok();
+}
+
 /// A world whose git can define hooks in its configuration.
 fn with_new_git() -> World {
     let mut world = World::new();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{OBEDIENT, finished, sh, turn};
+use super::{OBEDIENT, finished, sh, turn, wrap_git};
 use crate::support::{World, assert_contains};
 
 fn three_turns() -> World {
@@ -100,19 +100,15 @@ fn gc_says_what_it_frees_and_keeps_unlanded_work_unless_told() {
 fn gc_spares_a_session_that_is_being_made() {
     let world = World::new();
     // Git on the host runs it once the session has a folder, and no record yet.
-    let (state, git) = (world.state.display(), which::which("git").unwrap());
-    let wrapper = format!(
-        r#"#!/bin/sh
-        if [ -d '{state}/sessions/1/scratch' ] && mkdir '{state}/collected' 2>/dev/null; then
+    let state = world.state.display();
+    let collect = format!(
+        r#"if [ -d '{state}/sessions/1/scratch' ] && mkdir '{state}/collected' 2>/dev/null; then
             AGENTMUX_HOME='{state}' agentmux gc --yes </dev/null >&2 && mkdir '{state}/collected/well'
             [ -e '{state}/sessions/1/session.json' ] || mkdir '{state}/collected/early'
-        fi
-        exec '{}' "$@""#,
-        git.display()
+        fi"#
     );
-    world.write(world.bin.join("git"), &wrapper);
+    wrap_git(&world, &collect);
     world.write(world.state.join("indexes/garbage"), "x");
-    sh(&world, &format!("chmod +x '{}/git'", world.bin.display()));
     finished(&world, "young", "touch a.txt");
     assert_eq!(sh(&world, "ls \"$AGENTMUX_HOME\"/collected"), "early\nwell\n");
     assert!(!world.state.join("indexes/garbage").exists());
