@@ -71,7 +71,7 @@ impl<'a> Agent<'a> {
     fn remove_and_bring_back(&mut self) {
         self.insist("rm", &[], Some("no session named"));
         self.insist("restore", &[], Some("no removed session named"));
-        self.insist("resume", &[], Some("still running"));
+        self.insist("resume", &[], Some("is still running"));
         self.insist("wait", &["--timeout", "90s"], None);
         self.starts += 1;
     }
