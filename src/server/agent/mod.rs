@@ -244,6 +244,7 @@ fn act(server: &Rc<Server>, session: &Rc<Session>, action: Action) {
             let (server, session) = (Rc::clone(server), Rc::clone(session));
             tokio::task::spawn_local(async move { spending::enforce(&server, &session) });
         }
+        Action::State(State::Idle) => review::came_to_rest(server, session),
         Action::State(_) => {}
         Action::TurnStarted => {
             session.record.borrow_mut().agent.unseen = false;

@@ -22,7 +22,9 @@ use tokio::sync::Mutex;
 pub use gc::delete_archive;
 pub use land::approve;
 pub use live::{activity, attached, command_ended, refresh_stale};
-pub use offer::{catch_up, commit_message, reject, settled, tell, turn_ended, turn_started};
+pub use offer::{
+    came_to_rest, catch_up, commit_message, reject, settled, tell, turn_ended, turn_started,
+};
 pub use outlook::update_warnings;
 pub use rewrite::sync_by;
 

@@ -43,6 +43,17 @@ pub fn turn_ended(server: &Rc<Server>, session: &Rc<Session>) {
     });
 }
 
+/// A plain command's start counts as a turn's, and withdraws its review. It may just report rest.
+pub fn came_to_rest(server: &Rc<Server>, session: &Rc<Session>) {
+    let is_unoffered = {
+        let review = &session.record.borrow().review;
+        review.in_turn && !review.due && review.stat.files > 0
+    };
+    if is_unoffered {
+        turn_ended(server, session);
+    }
+}
+
 /// Waits until no review request is being prepared.
 pub async fn settled(server: &Server, session: &Session) {
     server.until(|| (!session.record.borrow().review.due).then_some(())).await;

@@ -71,6 +71,7 @@ fn conflict_markers_and_a_failed_turn_are_warned_of_until_they_are_put_right() {
     assert_eq!(warnings(&world, "task"), ["conflict markers remain in README.md"]);
 
     world.ok(&["resume", "task"]);
+    assert_eq!((world.wait("task").as_str(), world.inbox().len()), ("idle", 1));
     let overloaded = "b3ZlcmxvYWRlZA==";
     turn(&world, "task", &format!("echo both >README.md; report error:msg={overloaded}"));
     assert_eq!(warnings(&world, "task"), ["its last turn failed: overloaded"]);

@@ -150,6 +150,8 @@ fn resume_leaves_one_agent_that_is_known_to_run() {
         trial.ok(&["stop", NAME]);
         trial.wait(NAME);
         trial.crash(&["resume", NAME], Some("still running"));
+        trial.wait(NAME);
+        assert_eq!(trial.inbox().len(), 1);
         assert_whole(trial);
     });
 }
