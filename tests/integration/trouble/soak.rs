@@ -2,7 +2,6 @@
 //!
 //! `SOAK_SEED` and `SOAK_ROUNDS` choose the run, and `--nocapture` shows its figures.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
@@ -149,13 +148,14 @@ fn a_hundred_sessions_lose_nothing_to_kills_and_then_level_off() {
     let (world, rounds) = (World::new(), setting("SOAK_ROUNDS", 60));
     let mut agents: Vec<_> =
         (0..SESSIONS).map(|number| Agent::start(&world, format!("s{number:03}"))).collect();
-    let mut killed = BTreeSet::new();
+    let mut kills = 0;
     for round in 0..rounds {
         let agent = &mut agents[pick(round, "agent", SESSIONS) as usize];
         let victim = eventually(|| world.server_pid().ok_or("no server".to_owned()));
+        let is_killed = pick(round, "kill", 4) == 0;
         std::thread::scope(|scope| {
-            if pick(round, "kill", 4) == 0 {
-                killed.insert(victim);
+            if is_killed {
+                kills += 1;
                 scope.spawn(move || {
                     // This waits for nothing: it only moves the kill around within the round.
                     std::thread::sleep(Duration::from_millis(pick(round, "moment", 400)));
@@ -172,14 +172,17 @@ fn a_hundred_sessions_lose_nothing_to_kills_and_then_level_off() {
         });
         // A killed server can linger for a moment.
         eventually(|| {
-            world.server_pid().filter(|pid| !killed.contains(pid)).ok_or("no new server".to_owned())
+            world
+                .server_pid()
+                .filter(|pid| !is_killed || *pid != victim)
+                .ok_or("no new server".to_owned())
         });
     }
     agents.iter().filter(|agent| !agent.turns.is_empty()).for_each(Agent::land);
     agents.iter().for_each(Agent::assert_nothing_lost);
     assert_eq!(processes_with(&marker(&world)).len() as u64, SESSIONS);
     assert_eq!(sh(&world, "git status -s; git fsck --no-dangling"), "");
-    println!("{rounds} rounds, {} servers killed", killed.len());
+    println!("{rounds} rounds, {kills} servers killed");
 
     let mut round = rounds;
     let mut come_and_go = |count: u64| {
