@@ -69,9 +69,10 @@ fn follow(server: Pid, allowed: usize) -> Option<String> {
 /// Describes the call that a thread is about to make, if it would outlast the server. Calls in a
 /// row that are described alike, such as the writes of one transaction, count as one.
 fn effect(thread: Pid) -> Option<String> {
-    let info = ptrace::syscall_info(thread).ok()?;
+    let is_entry = |info: &libc::ptrace_syscall_info| info.op == libc::PTRACE_SYSCALL_INFO_ENTRY;
+    let info = ptrace::syscall_info(thread).ok().filter(is_entry)?;
     // SAFETY: the kernel fills this member on entry to a call.
-    let call = (info.op == libc::PTRACE_SYSCALL_INFO_ENTRY).then(|| unsafe { info.u.entry })?;
+    let call = unsafe { info.u.entry };
     let file = || fs::read_link(format!("/proc/{thread}/fd/{}", call.args[0])).ok();
     Some(match call.nr.cast_signed() {
         libc::SYS_rename | libc::SYS_renameat | libc::SYS_renameat2 => {
