@@ -63,7 +63,11 @@ fn further_runs_add_only_their_notes() {
 
     finish(&flow, &["d", "e", "f", "g"]);
     expect(&flow, &["f", "g"], &["e"]);
-    assert_eq!(footprint(&flow), level);
+    // An archive leaves the list before its files go.
+    eventually(|| {
+        let found = footprint(&flow);
+        (found == level).then_some(()).ok_or(format!("{found:?}, and not {level:?}"))
+    });
     let past = flow.json(&["runs", "--past"]);
     assert_eq!(names(&past), ["a", "b", "c", "d", "e"]);
     let notes = Path::new(past[0]["notes"].as_str().unwrap());
