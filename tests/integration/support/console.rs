@@ -70,9 +70,11 @@ impl Console {
         }
         let slave = || pty.slave.try_clone().unwrap();
         command.stdin(slave()).stdout(slave()).stderr(slave());
-        // SAFETY: both calls are safe between fork and exec.
+        // SAFETY: these calls are safe between fork and exec.
         unsafe {
             command.pre_exec(|| {
+                // A test run that a script put in the background ignores Ctrl-C, and hands that on.
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
                 libc::setsid();
                 libc::ioctl(0, libc::TIOCSCTTY as _, 0);
                 Ok(())
