@@ -37,7 +37,8 @@ pub async fn list(Caller { server, .. }: Caller, _: ListGarbage) -> Result<Vec<G
                 name: Some(record.name.clone()),
             }
         });
-        let folders: Vec<_> = cut_short(&paths, settled).map(|session| session.root).collect();
+        let folders: Vec<_> =
+            cut_short(&paths, settled, &archived).map(|session| session.root).collect();
         let caches = [paths.checks(), paths.indexes()];
         let bytes =
             folders.iter().chain(&caches).flat_map(|folder| files::sizes_below(folder)).sum();
@@ -79,14 +80,14 @@ pub async fn delete_archive(
     record: SessionRecord,
     env: Environment,
 ) -> Result<()> {
-    // Until the copy of its record goes, a crash leaves its files whole, and after that leftovers.
+    // The copy goes before the row, or the next server would bring back the session without the
+    // rows that hang on it. Until the row goes a crash leaves it whole, and after that leftovers.
     let paths = server.paths.session(record.id);
-    let keeper = paths.keeper();
-    blocking(move || files::remove_tree(&keeper)).await?;
+    let marks = [paths.keeper(), paths.record()];
+    blocking(move || marks.iter().try_for_each(|mark| files::remove_tree(mark))).await?;
     // A full disk refuses this at first, and takes it once there is room.
     server.store.forget_session(record.id).done().await.ok();
     blocking(move || {
-        files::remove_tree(&paths.record())?;
         record.workspace.iter().try_for_each(|workspace| workspace.discard(&env))?;
         files::remove_tree(&paths.root)
     })
@@ -102,19 +103,26 @@ async fn free_leftovers(server: &Server, env: Environment) -> Result<()> {
         }
     }
     let (paths, settled) = (server.paths.clone(), server.sessions.last_settled_id());
+    let archived = server.store.archived_sessions(&paths).await?;
     let delete = move |session| {
         Workspace::discard_from(&session, &env).and(files::remove_tree(&session.root))
     };
     // Sessions have their own copies of an index, and the next one builds it again.
     blocking(move || {
-        cut_short(&paths, settled).try_for_each(delete).and(files::remove_tree(&paths.indexes()))
+        let deleted = cut_short(&paths, settled, &archived).try_for_each(delete);
+        deleted.and(files::remove_tree(&paths.indexes()))
     })
     .await
 }
 
 /// The folders of sessions whose making or deletion a crash cut short. None holds any work.
-fn cut_short(paths: &Paths, settled: SessionId) -> impl Iterator<Item = SessionPaths> {
-    let ids = paths.session_ids().filter(move |id| *id <= settled.0);
+fn cut_short(
+    paths: &Paths,
+    settled: SessionId,
+    archived: &[SessionRecord],
+) -> impl Iterator<Item = SessionPaths> {
+    let archived: HashSet<_> = archived.iter().map(|record| record.id.0).collect();
+    let ids = paths.session_ids().filter(move |id| *id <= settled.0 && !archived.contains(id));
     let sessions = ids.map(|id| paths.session(id));
     sessions.filter(|session| !session.record().exists() && !session.keeper().exists())
 }

@@ -69,6 +69,27 @@ fn a_run_that_is_deleted_keeps_its_notes() {
 
 #[test]
 #[ignore = "needs ptrace"]
+fn a_run_that_gc_has_not_reached_is_whole() {
+    at_every_moment(|trial| {
+        write_flow(trial, "echo 1 >one");
+        trial.ok(&run("job"));
+        trial.wait("job");
+        trial.ok(&["rm", "job"]);
+        trial.crash_during(|world| world.run(&["gc", "--unlanded", "--yes"]));
+        // It holds unlanded work, so this takes only what is left of a deleted one.
+        trial.ok(&["gc"]);
+        if trial.json(&["ls", "--archived"])[0]["name"] == "job" {
+            trial.ok(&["restore", "job"]);
+            assert_eq!(trial.json(&["runs"])[0]["workflow"], "flow");
+            assert_contains(&trial.ok(&["diff", "job"]), "+1");
+        } else {
+            assert_eq!(sh(trial, r#"ls "$AGENTMUX_HOME"/sessions"#), "");
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs ptrace"]
 fn gc_leaves_none_of_a_run_s_steps() {
     at_every_moment(|trial| {
         write_flow(trial, "echo found");
