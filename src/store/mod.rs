@@ -22,7 +22,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::mpsc;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, Params};
+use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
 pub use open::Opened;
@@ -103,27 +104,33 @@ impl Store {
     }
 }
 
-/// Runs a query whose one column is JSON.
-fn select_json<T: serde::de::DeserializeOwned>(
+/// Runs a query whose one column is JSON, and gives what came of reading each row.
+fn select_rows<T: DeserializeOwned>(
     connection: &Connection,
     query: &str,
-    params: impl rusqlite::Params,
-) -> Result<Vec<T>> {
+    params: impl Params,
+) -> Result<Vec<Result<T>>> {
     let mut statement = connection.prepare_cached(query)?;
-    let rows = statement.query_map(params, |row| row.get::<_, String>(0))?;
-    rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+    let read = |row: &rusqlite::Row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?);
+    Ok(statement.query_map(params, |row| Ok(read(row)))?.collect::<rusqlite::Result<_>>()?)
 }
 
-/// Like [`select_json`], for rows that stand alone. A damaged one is logged, and costs only itself.
-fn select_readable<T: serde::de::DeserializeOwned>(
+/// For rows that are of use only together.
+fn select_json<T: DeserializeOwned>(
     connection: &Connection,
     query: &str,
+    params: impl Params,
 ) -> Result<Vec<T>> {
-    let mut statement = connection.prepare_cached(query)?;
-    let read =
-        |row: &rusqlite::Row| -> Result<T> { Ok(serde_json::from_str(&row.get::<_, String>(0)?)?) };
-    let rows = statement.query_map([], |row| {
-        Ok(read(row).inspect_err(|error| tracing::error!("skipped a row of {query}: {error}")).ok())
-    })?;
-    rows.filter_map(|row| row.map_err(Error::from).transpose()).collect()
+    select_rows(connection, query, params)?.into_iter().collect()
+}
+
+/// For rows that stand alone. A damaged one is logged, and costs only itself.
+fn select_readable<T: DeserializeOwned>(
+    connection: &Connection,
+    query: &str,
+    params: impl Params,
+) -> Result<Vec<T>> {
+    let log = |error: &Error| tracing::error!("skipped a row of {query}: {error}");
+    let rows = select_rows(connection, query, params)?;
+    Ok(rows.into_iter().filter_map(|row| row.inspect_err(log).ok()).collect())
 }

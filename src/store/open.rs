@@ -69,7 +69,7 @@ impl Store {
                 .with_context(attempt)?;
         let open = "SELECT record FROM requests WHERE resolution IS NULL";
         let mut requests: Vec<OpenRequest> =
-            select_readable(&connection, open).with_context(attempt)?;
+            select_readable(&connection, open, []).with_context(attempt)?;
         let live: HashSet<_> = sessions.iter().map(|session| session.id).collect();
         requests.retain(|open| live.contains(&open.request.session_id));
         let notices = notice.into_iter().chain(unreadable.into_iter().map(|error| error.message));

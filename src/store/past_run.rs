@@ -6,7 +6,7 @@
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Pending, SessionRecord, Store, select_json};
+use super::{Pending, SessionRecord, Store, select_json, select_readable};
 use crate::error::Result;
 use crate::model::{SessionId, words};
 use crate::workflow::PastRun;
@@ -81,7 +81,7 @@ impl Store {
             ORDER BY number DESC LIMIT -1 OFFSET ?";
         let series = like.series();
         self.run(move |connection| {
-            select_json(connection, query, params![series, stage.as_str(), spared])
+            select_readable(connection, query, params![series, stage.as_str(), spared])
         })
         .done()
         .await
@@ -91,13 +91,14 @@ impl Store {
     pub async fn half_deleted_runs(&self) -> Result<Vec<PastRecord>> {
         let query = "SELECT record FROM past_runs
             WHERE session IN (SELECT id FROM sessions WHERE archived > 0) AND stage = 'deleted'";
-        self.run(|connection| select_json(connection, query, [])).done().await
+        self.run(|connection| select_readable(connection, query, [])).done().await
     }
 
     /// In the order in which they were archived.
     pub async fn past_runs(&self) -> Result<Vec<PastRun>> {
-        let query = "SELECT record -> 'run' FROM past_runs ORDER BY number";
-        self.run(|connection| select_json(connection, query, [])).done().await
+        let query = "SELECT record FROM past_runs ORDER BY number";
+        let records = self.run(|connection| select_readable::<PastRecord>(connection, query, []));
+        Ok(records.done().await?.into_iter().map(|record| record.run).collect())
     }
 
     /// An archived run's steps and branches, and then the run itself.

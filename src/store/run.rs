@@ -159,7 +159,7 @@ impl Store {
     }
 
     pub async fn schedules(&self) -> Result<Vec<ScheduleRecord>> {
-        self.run(|connection| select_readable(connection, "SELECT record FROM schedules"))
+        self.run(|connection| select_readable(connection, "SELECT record FROM schedules", []))
             .done()
             .await
     }

@@ -189,6 +189,19 @@ fn only_ten_thousand_runs_keep_their_notes() {
 }
 
 #[test]
+fn a_damaged_past_run_hides_no_other_and_stops_no_deletion() {
+    let flow = flow(1, 1);
+    finish(&flow, &["a", "b"]);
+    expect(&flow, &["b"], &["a"]);
+    let database = rusqlite::Connection::open(flow.state.join("state.db")).unwrap();
+    assert_eq!(database.execute("UPDATE past_runs SET record = '{'", []), Ok(1));
+
+    finish(&flow, &["c", "d"]);
+    expect(&flow, &["d"], &["a", "c"]);
+    assert_eq!(names(&flow.json(&["runs", "--past"])), ["b", "c"]);
+}
+
+#[test]
 fn a_busy_workflow_pushes_out_only_its_own_archives() {
     let flow = flow(1, 1);
     flow.write("../rare.yaml", &format!("version: 1\nname: rare\nworkflow:\n{STEP}"));
