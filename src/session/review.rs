@@ -63,7 +63,7 @@ impl Bases {
 }
 
 /// How a session's changes stand towards other sessions' and the target branch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outlook {
     /// What this was worked out from.
     pub basis: Option<Basis>,

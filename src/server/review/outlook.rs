@@ -52,20 +52,38 @@ fn basis(session: &Session) -> Option<Basis> {
 }
 
 async fn work_out(session: &Session, basis: &Basis) -> Result<Outlook> {
-    let changes = compare(session, &basis.base, &basis.snapshot).await?;
-    let paths = changes.files.iter().flat_map(|file| [Some(&file.path), file.old_path.as_ref()]);
-    let mut outlook = Outlook { paths: paths.flatten().cloned().collect(), ..Outlook::default() };
+    let mut outlook = match with_same_changes(session, basis) {
+        Some(known) => Outlook { conflicts: Vec::new(), ..known },
+        None => read_changes(session, basis).await?,
+    };
     if basis.branch_stamp.is_some() {
         let (workspace, snapshot) = (session.workspace()?, basis.snapshot.clone());
         let env = session.launch.host_env.clone();
         // A branch that is gone conflicts with nothing. Landing will say what to do about it.
-        (outlook.conflicts, outlook.unresolved) = blocking(move || {
-            let unresolved = workspace.unresolved(&snapshot).map(|refusal| refusal.message);
-            Ok((workspace.conflicts(&snapshot, &env).unwrap_or_default(), unresolved))
-        })
-        .await?;
+        outlook.conflicts =
+            blocking(move || Ok(workspace.conflicts(&snapshot, &env).unwrap_or_default())).await?;
     }
     Ok(outlook)
+}
+
+/// The last outlook, if only the target has moved since. One without paths may be from a failure.
+fn with_same_changes(session: &Session, now: &Basis) -> Option<Outlook> {
+    let known = session.review.outlook.borrow();
+    let then = known.basis.as_ref()?;
+    let is_same = then.base == now.base && then.snapshot == now.snapshot;
+    (is_same && !known.paths.is_empty()).then(|| known.clone())
+}
+
+async fn read_changes(session: &Session, basis: &Basis) -> Result<Outlook> {
+    let changes = compare(session, &basis.base, &basis.snapshot).await?;
+    let paths = changes.files.iter().flat_map(|file| [Some(&file.path), file.old_path.as_ref()]);
+    let (workspace, snapshot) = (session.workspace()?, basis.snapshot.clone());
+    let refusal = blocking(move || Ok(workspace.unresolved(&snapshot))).await?;
+    Ok(Outlook {
+        paths: paths.flatten().cloned().collect(),
+        unresolved: refusal.map(|refusal| refusal.message),
+        ..Outlook::default()
+    })
 }
 
 /// Words every session's warnings anew, from what is already known.

@@ -69,6 +69,8 @@ fn conflict_markers_and_a_failed_turn_are_warned_of_until_they_are_put_right() {
     world.ok(&["stop", "task"]);
     world.ok(&["sync", "task"]);
     assert_eq!(warnings(&world, "task"), ["conflict markers remain in README.md"]);
+    world.commit("other", "the target moves on\n");
+    assert_eq!(warnings(&world, "task"), ["conflict markers remain in README.md"]);
 
     world.ok(&["resume", "task"]);
     assert_eq!((world.wait("task").as_str(), world.inbox().len()), ("idle", 1));
