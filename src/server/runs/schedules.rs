@@ -66,18 +66,18 @@ async fn save(server: &Server, schedule: ScheduleRecord) -> Result<()> {
     server.store.save_schedule(schedule).done().await.map(drop)
 }
 
-pub(super) async fn adopt(server: &Rc<Server>) -> Result<()> {
+pub(super) async fn adopt(server: &Server) -> Result<()> {
     let stored = server.store.schedules().await?;
     server
         .runs
         .schedules
         .all
         .replace(stored.into_iter().map(|schedule| (schedule.name.clone(), schedule)).collect());
-    tokio::task::spawn_local(keep_time(Rc::clone(server)));
     Ok(())
 }
 
-async fn keep_time(server: Rc<Server>) {
+/// Must begin after the runs have been taken over, or it would not see those that are under way.
+pub(super) async fn keep_time(server: Rc<Server>) {
     let schedules = &server.runs.schedules;
     loop {
         let next = schedules

@@ -96,6 +96,7 @@ pub async fn adopt_all(server: &Rc<Server>) {
         }
     }
     server.runs.is_ready.set(true);
+    tokio::task::spawn_local(schedules::keep_time(Rc::clone(server)));
     tokio::task::spawn_local(past::keep_tidy(Rc::clone(server)));
     server.touch();
 }

@@ -24,6 +24,9 @@ fn wait_for_result(flow: &Flow, wanted: &str) {
 #[test]
 fn missed_times_make_one_run_which_is_never_overlapped() {
     let flow = Flow::new("- { step: s, run: echo x >work }\n- { step: ship, gate: approval }", "");
+    // A new server takes these over first, while the schedule is already due.
+    let others = 8;
+    (0..others).for_each(|_| _ = flow.run(&["run", "flow", "another task"]));
     let add =
         ["schedule", "add", "flow", "the task", "--cron", "0 3 1 1 *", "--tz", "Europe/Berlin"];
     assert_eq!(flow.ok(&add), "flow\n");
@@ -34,9 +37,10 @@ fn missed_times_make_one_run_which_is_never_overlapped() {
     assert_contains(&flow.fails(&["schedule", "run", "flow"]), "is not over");
     sleep_for_years(&flow);
     wait_for_result(&flow, "skipped");
-    assert_eq!(flow.json(&["runs"]).as_array().unwrap().len(), 1);
+    assert_eq!(flow.json(&["runs"]).as_array().unwrap().len(), others + 1);
 
-    flow.ok(&["approve", flow.info()["name"].as_str().unwrap()]);
+    let run = flow.json(&["schedule", "list"])[0]["results"][1]["run"].clone();
+    flow.ok(&["approve", run.as_str().unwrap()]);
     assert_eq!(flow.json(&["schedule", "list"])[0]["results"][1]["result"], "done");
     flow.ok(&["schedule", "rm", "flow"]);
     assert_eq!(flow.json(&["schedule", "list"]), serde_json::json!([]));
