@@ -63,6 +63,8 @@ pub struct Session {
 
 impl Session {
     pub fn new(record: SessionRecord, paths: SessionPaths, panes: Vec<Rc<Pane>>) -> Rc<Self> {
+        // A pane that is without a program from the first is no news.
+        let announced = record.panes[0].exit_code.map(|_| State::Exited).into();
         Rc::new(Self {
             id: record.id,
             paths,
@@ -75,7 +77,7 @@ impl Session {
             spawning: Mutex::default(),
             stopping: Cell::default(),
             is_making_way: Cell::default(),
-            agent: agent::AgentState::default(),
+            agent: agent::AgentState { announced, ..Default::default() },
             review: review::ReviewState::default(),
             run: run::RunState::default(),
             publish: publish::PublishState::default(),

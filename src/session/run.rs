@@ -15,3 +15,14 @@ pub struct RunState {
     /// The keeper's processes that outlive a server, each with its exit status once it has one.
     pub lasting: RefCell<HashMap<ProcessId, Option<i32>>>,
 }
+
+impl RunState {
+    /// A run's pane holds no program, which would look like an ending until its driver says better.
+    pub fn await_driver(&self) {
+        self.shown.set(Some((State::Starting, None)));
+    }
+
+    pub fn awaits_driver(&self) -> bool {
+        self.shown.get().is_some_and(|(state, _)| state == State::Starting)
+    }
+}

@@ -15,6 +15,7 @@ use crate::server::inbox::{self, Draft};
 use crate::server::{Caller, Server, agent, alert, background, blocking, memory, sessions};
 use crate::session::Session;
 use crate::store::Subject;
+use crate::store::run::Role;
 
 const MAX_SUBJECT_CHARS: usize = 72;
 /// The pauses between these double, so that they span about two hours.
@@ -85,6 +86,10 @@ fn miss(server: &Rc<Server>, session: &Rc<Session>, error: &Error) {
 }
 
 async fn conclude_turn(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
+    if session.role() == Role::Run {
+        // Until a new server has taken it over, even a run that is under way seems to have ended.
+        server.until(|| server.runs.is_ready().then_some(())).await;
+    }
     let taken =
         snapshot(server, session).await.inspect_err(|error| miss(server, session, error))?;
     session.review.misses.take();

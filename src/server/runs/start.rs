@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::driver::Driver;
 use super::{Live, decisions, members, notes, past, pauses, schedules, terms};
 use crate::error::{Error, Result};
-use crate::model::Autonomy;
+use crate::model::{Autonomy, State};
 use crate::protocol::session::Outcome;
 use crate::protocol::workflow::StartRun;
 use crate::server::{Caller, Server, blocking, inbox, processes, sessions};
@@ -24,16 +24,27 @@ pub async fn start(Caller { server, peer }: Caller, call: StartRun) -> Result<Ou
 pub(super) async fn begin(server: &Rc<Server>, call: StartRun) -> Result<Outcome> {
     let terms = Arc::new(terms::agree(server, call.clone()).await?);
     let (session, mut remarks) = members::make_run(server, call.session, &terms).await?;
-    let (root, task) = (notes::folder(&session), terms.task.clone());
-    blocking(move || notes::create(&root, &task)).await?;
-    // From here on, the next server would go on with it.
-    server.store.save_terms(session.id, Arc::clone(&terms)).done().await?;
+    store(server, &session, &terms).await.inspect_err(|error| give_up(server, &session, error))?;
     session
         .agent_pane()
         .announce("This is the run's timeline. The workflow view (prefix f) shows its steps.");
     let live = revive(server, &session, terms, None, 0);
     remarks.extend(warnings(&live));
     Ok(Outcome { session: session.info(), notes: remarks })
+}
+
+/// Once this is done, the next server would go on with the run.
+async fn store(server: &Server, session: &Session, terms: &Arc<Terms>) -> Result<()> {
+    let (root, task) = (notes::folder(session), terms.task.clone());
+    blocking(move || notes::create(&root, &task)).await?;
+    server.store.save_terms(session.id, Arc::clone(terms)).done().await.map(drop)
+}
+
+fn give_up(server: &Server, session: &Session, error: &Error) {
+    tracing::error!("cannot go on with {}: {error}", session.name());
+    session.agent_pane().announce(&format!("this run cannot go on, but its work is here: {error}"));
+    session.run.shown.set(Some((State::Exited, Some(1))));
+    server.save(session);
 }
 
 /// What will not work as the file says.
@@ -88,12 +99,8 @@ pub async fn adopt_all(server: &Rc<Server>) {
         tracing::error!("cannot take over the schedules: {error}");
     }
     for session in server.sessions.all() {
-        if let Err(error) = adopt(server, &session).await {
-            tracing::error!("cannot go on with {}: {error}", session.name());
-            session
-                .agent_pane()
-                .announce(&format!("this run cannot go on, but its work is here: {error}"));
-        }
+        // Its own pane tells of a failure.
+        adopt(server, &session).await.ok();
     }
     server.runs.is_ready.set(true);
     tokio::task::spawn_local(schedules::keep_time(Rc::clone(server)));
@@ -106,6 +113,10 @@ pub async fn adopt(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
     if session.role() != Role::Run {
         return Ok(());
     }
+    take_over(server, session).await.inspect_err(|error| give_up(server, session, error))
+}
+
+async fn take_over(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
     // It was restored, or its archiving was cut short.
     server.store.forget_past_run(session.id);
     let stored = server.store.load_run(session.id).await?;
@@ -123,8 +134,14 @@ pub async fn adopt(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
     Ok(())
 }
 
+/// Waits for a run that is being started or restored, which would otherwise go on regardless.
+async fn under_way(server: &Server, session: &Session) {
+    server.until(|| (!session.run.awaits_driver()).then_some(())).await;
+}
+
 /// Stops a run. It does nothing to a session of another kind.
 pub async fn stop(server: &Server, session: &Session) -> Result<()> {
+    under_way(server, session).await;
     let Ok(live) = server.runs.of(session) else { return Ok(()) };
     live.settle(server, Event::Stop).await?;
     for member in server.sessions.members_of(session.id) {
@@ -155,6 +172,7 @@ pub async fn put_away(server: &Rc<Server>, session: &Session) -> Result<()> {
     if session.role() != Role::Run {
         return Ok(());
     }
+    under_way(server, session).await;
     // A run that only waits for a person comes back still waiting.
     if server.runs.of(session).is_ok_and(|live| {
         let run = live.run.borrow();

@@ -12,6 +12,7 @@ use crate::protocol::session::{ListArchived, Outcome, Remove, Restore, SessionIn
 use crate::server::{Caller, Server, blocking, inbox, processes, review, runs};
 use crate::session::{Session, describe};
 use crate::store::SessionRecord;
+use crate::store::run::Role;
 
 pub async fn list(Caller { server, .. }: Caller, _: ListArchived) -> Result<Vec<SessionInfo>> {
     let archived = server.store.archived_sessions(&server.paths).await?;
@@ -113,7 +114,13 @@ async fn bring_back(
     record.panes[0].id = server.sessions.next_pane_id();
 
     let session = lifecycle::load(server, record)?;
-    let saved = server.save_for_good(&session).await;
-    // It is back even so, and nothing may wait for a review that will not come.
-    saved.inspect_err(|_| session.record.borrow_mut().review.due = false).map(|()| session)
+    if session.role() == Role::Run {
+        session.run.await_driver();
+    }
+    server.save_for_good(&session).await.inspect_err(|_| {
+        // It is back even so, and nothing may wait for a review or a driver that will not come.
+        session.record.borrow_mut().review.due = false;
+        session.run.shown.take();
+    })?;
+    Ok(session)
 }

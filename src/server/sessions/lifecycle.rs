@@ -150,7 +150,6 @@ pub fn load(server: &Server, record: SessionRecord) -> Result<Rc<Session>> {
     });
     let screens = screens.collect::<Result<_>>()?;
     let session = Session::new(record, paths, screens);
-    session.agent.announced.set(session.exit_code().map(|_| session.state()));
     server.sessions.insert(&session);
     Ok(session)
 }
