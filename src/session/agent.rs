@@ -19,8 +19,8 @@ pub struct AgentState {
     /// The state that the last event told of.
     pub announced: Cell<Option<State>>,
     pub ledger: OnceCell<Arc<Mutex<Ledger>>>,
-    /// A task is counting the tokens of a turn.
-    pub counting: Cell<bool>,
+    /// How often a turn's tokens are still to be counted, at least. Above zero, a task is at it.
+    pub counts_due: Cell<u8>,
     /// The `agent ask` that waits for an answer.
     pub asker: RefCell<Option<oneshot::Sender<String>>>,
     /// Signals that it got one.

@@ -19,6 +19,8 @@ use crate::store::Subject;
 
 /// How often the transcript of a turn under way is read. An idle session's never is.
 const COUNT_INTERVAL: Duration = Duration::from_secs(1);
+/// After a turn: one at its end, and one a moment later.
+const FINAL_COUNTS: u8 = 2;
 
 const CONTINUE: &str = "You were interrupted at a token budget, which has been raised. Continue.";
 
@@ -47,7 +49,8 @@ pub async fn usage(Caller { server, .. }: Caller, call: Usage) -> Result<Vec<Ses
 
 /// Keeps counting until a moment after the turn, since a harness may write its last lines late.
 pub fn follow_turn(server: &Rc<Server>, session: &Rc<Session>) {
-    if !session.launch.profile.reports_usage() || session.agent.counting.replace(true) {
+    if !session.launch.profile.reports_usage() || session.agent.counts_due.replace(FINAL_COUNTS) > 0
+    {
         return;
     }
     let (server, session) = (Rc::clone(server), Rc::clone(session));
@@ -60,23 +63,22 @@ pub fn follow_turn(server: &Rc<Server>, session: &Rc<Session>) {
                 .as_ref()
                 .is_some_and(|driver| driver.state() == State::Working)
         };
+        let due = &session.agent.counts_due;
         loop {
-            let worked = works();
-            let counted = count(&server, &session).await;
-            if counted.is_ok() {
-                tokio::time::sleep(COUNT_INTERVAL).await;
+            count(&server, &session).await.inspect_err(|_| due.set(0))?;
+            due.update(|left| if works() { FINAL_COUNTS } else { left - 1 });
+            if due.get() == 0 {
+                return Ok(());
             }
-            if counted.is_err() || !(worked || works()) {
-                session.agent.counting.set(false);
-                return counted.and(count(&server, &session).await).map(drop);
-            }
+            tokio::time::sleep(COUNT_INTERVAL).await;
         }
     });
 }
 
 /// Brings the counts of sessions that are being counted up to this moment.
 pub async fn catch_up(server: &Rc<Server>) {
-    for session in server.sessions.all().iter().filter(|session| session.agent.counting.get()) {
+    for session in server.sessions.all().iter().filter(|session| session.agent.counts_due.get() > 0)
+    {
         count(server, session).await.ok();
     }
 }
