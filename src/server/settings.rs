@@ -17,7 +17,7 @@ use crate::model::Environment;
 use crate::os::{Paths, files};
 use crate::protocol::message::Push;
 
-/// Editors save in several steps.
+/// Editors save in several steps, and the empty file between them is a valid configuration.
 const SETTLE_TIME: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
@@ -90,7 +90,7 @@ async fn watch(server: Rc<Server>) -> Result<()> {
             watcher.watch(folder, RecursiveMode::NonRecursive).ok();
         }
         changed.notified().await;
-        tokio::time::sleep(SETTLE_TIME).await;
+        while tokio::time::timeout(SETTLE_TIME, changed.notified()).await.is_ok() {}
         reload(&server);
         server.push_to_attached(&Push::ConfigChanged, |_| true);
     }

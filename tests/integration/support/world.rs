@@ -261,9 +261,11 @@ impl World {
         self.git(&["commit", "--quiet", "--message", &format!("Write {path}")]);
     }
 
-    /// Writes the user's `config.toml`.
+    /// Replaces the user's `config.toml` in one step, so that nobody reads it while it is empty.
     pub fn configure(&self, text: &str) {
-        self.write(self.state.join("config.toml"), text);
+        let draft = self.state.join("config.draft");
+        self.write(&draft, text);
+        fs::rename(draft, self.state.join("config.toml")).unwrap();
     }
 }
 
