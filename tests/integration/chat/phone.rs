@@ -1,13 +1,12 @@
 //! A person's phone, and the stand-in for the service between it and agentmux.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::net::TcpListener;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
 
 use super::{telegram, whatsapp};
-use crate::support::{PATIENCE, Ran, Site, World};
+use crate::support::{PATIENCE, Ran, Site, World, free_port};
 
 pub const OWNER: u64 = 15_550_100_001;
 pub const FRIEND: u64 = 15_550_100_002;
@@ -253,7 +252,7 @@ impl Drop for Phone {
 }
 
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    format!("127.0.0.1:{}", free_port())
 }
 
 pub fn json_reply(status: u16, body: &Value) -> Vec<u8> {

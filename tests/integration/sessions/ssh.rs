@@ -1,9 +1,10 @@
 //! Attaching through a real sshd.
 
-use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 
-use crate::support::{Console, Ran, World, containing, eventually, processes_with, signal};
+use crate::support::{
+    Console, Ran, World, containing, eventually, free_port, processes_with, signal,
+};
 
 /// An sshd on loopback that lets one throwaway key in, and only to run `command`.
 struct Sshd {
@@ -23,7 +24,7 @@ impl Sshd {
             )
             .ok();
         }
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let variables: Vec<String> =
             world.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let config = format!(

@@ -4,6 +4,8 @@ mod console;
 mod site;
 mod world;
 
+use std::net::TcpListener;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 pub use console::Console;
@@ -36,6 +38,18 @@ pub fn containing(text: String, wanted: &str) -> Result<String, String> {
 #[track_caller]
 pub fn assert_contains(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "no {wanted:?} in:\n{text}");
+}
+
+/// A port for another program to listen on. It lies below those that sessions and the kernel hand
+/// out, so no other test takes it meanwhile.
+pub fn free_port() -> u16 {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    // Another run of the tests begins elsewhere.
+    let first = std::process::id() % 80 * 100;
+    let next = || 12_000 + ((first + TAKEN.fetch_add(1, Ordering::Relaxed)) % 8000) as u16;
+    std::iter::repeat_with(next)
+        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .unwrap()
 }
 
 /// The processes on this machine that have `marker` among their arguments.
