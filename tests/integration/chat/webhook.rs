@@ -68,8 +68,9 @@ fn registration_needs_the_verify_token_and_visits_are_bounded() {
 
     let mut idle: Vec<_> = (0..60).map(|_| TcpStream::connect(&phone.webhook).unwrap()).collect();
     assert!(register(token).ends_with("1158"));
-    assert!(matches!(idle[0].read(&mut [0]), Ok(0) | Err(_)), "the oldest was closed");
-    assert!(matches!(idle[59].read(&mut [0]), Ok(0) | Err(_)), "the last ran out of time");
+    idle[0].set_nonblocking(true).unwrap();
+    assert_eq!(idle[0].read(&mut [0]).ok(), Some(0), "the oldest has made way");
+    assert_eq!(idle[59].read(&mut [0]).ok(), Some(0), "the last runs out of time");
 }
 
 #[test]

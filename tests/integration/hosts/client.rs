@@ -65,14 +65,12 @@ fn keys_and_approvals_go_to_the_host_that_is_shown() {
         console.send("\r");
         containing(two.git(&["ls-files"]), "new.txt")
     });
-    assert_eq!(
-        [&near, &*one, &*two].map(|world| world
-            .json(&["inbox", "--local"])
-            .as_array()
-            .unwrap()
-            .len()),
-        [1, 1, 0]
-    );
+    // The files land before the request closes.
+    eventually(|| {
+        let open = [&near, &*one, &*two]
+            .map(|world| world.json(&["inbox", "--local"]).as_array().unwrap().len());
+        (open == [1, 1, 0]).then_some(()).ok_or(format!("{open:?}"))
+    });
 }
 
 #[test]

@@ -95,6 +95,15 @@ mod linux {
         };
     }
 
+    /// Where they are refused, each test `with_namespaces` only repeats its twin.
+    #[test]
+    #[ignore = "needs user namespaces"]
+    fn namespaces_are_used_where_they_are_allowed() {
+        for world in [World::new(), World::of_ordinary_user()] {
+            assert_contains(findings(&world)[0]["detail"].as_str().unwrap(), "namespaces");
+        }
+    }
+
     hosts! {
         no_landlock: World::of_ordinary_user(), Some(0);
         abi_1: World::of_ordinary_user(), Some(1);

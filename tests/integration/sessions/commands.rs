@@ -175,7 +175,7 @@ fn an_ordinary_terminal_is_unconfined_and_goes_when_it_exits() {
     world.set("SSH_AUTH_SOCK", "/second/agent");
     world.console(&["attach"], 100, 30).wait_for("unconfined");
     world.ok(&["send-keys", "plain", "readlink $SSH_AUTH_SOCK >agent.txt; exit", "Enter"]);
-    eventually(|| containing(world.ok(&["ls", "--json"]), "[]"));
+    eventually(|| world.json(&["ls"]).get(0).map_or(Ok(()), |left| Err(left.to_string())));
     assert_eq!(world.read("agent.txt"), "/second/agent\n");
 }
 

@@ -123,10 +123,11 @@ fn after_a_reboot_a_session_has_its_screen_and_resumes() {
     let server = world.server_pid().unwrap();
     let mut system = sysinfo::System::new().unwrap();
     system.refresh_processes(sysinfo::ProcessesToUpdate::All, true);
-    let lineage = std::iter::successors(
-        system.process(sysinfo::Pid::from_u32(processes_with(&marker)[0])),
-        |process| system.process(process.parent()?).filter(|parent| parent.name() == "agentmux"),
-    );
+    let lineage = processes_with(&marker).into_iter().flat_map(|pid| {
+        std::iter::successors(system.process(sysinfo::Pid::from_u32(pid)), |process| {
+            system.process(process.parent()?).filter(|parent| parent.name() == "agentmux")
+        })
+    });
     let pids: Vec<u32> = lineage.map(|process| process.pid().as_u32()).chain([server]).collect();
     for stop_then_kill in [SIGSTOP, SIGKILL] {
         for &pid in &pids {

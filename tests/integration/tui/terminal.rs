@@ -6,7 +6,7 @@ use alacritty_terminal::vte::ansi::{Color, NamedColor};
 use nix::sys::signal::Signal;
 
 use super::*;
-use crate::support::{assert_contains, signal};
+use crate::support::{assert_contains, eventually, signal};
 
 const GREEDY: &str = "printf '\\033[>3u\\033[?1003h\\033[?1006h\\033[?2004h\\033[5 q'";
 
@@ -157,16 +157,14 @@ fn text_of_disputed_width_moves_no_border() {
             && shown.text().contains("beside2")
     });
     let squeezed = |line: &str| line.replace(' ', "");
-    let screen = console.shown().text();
-    let drawn = screen
-        .lines()
-        .filter_map(|line| line.split('│').nth(1))
-        .map(squeezed)
-        .filter(|line| !line.is_empty());
-    assert_eq!(
-        drawn.collect::<Vec<_>>(),
-        world.ok(&["capture", "one"]).lines().map(squeezed).collect::<Vec<_>>()
-    );
+    // The last keys can reach the pane before its new size does.
+    eventually(|| {
+        let screen = console.shown().text();
+        let drawn = screen.lines().filter_map(|line| line.split('│').nth(1)).map(squeezed);
+        let held = world.ok(&["capture", "one"]);
+        let is_same = drawn.filter(|line| !line.is_empty()).eq(held.lines().map(squeezed));
+        is_same.then_some(()).ok_or(format!("{screen}\nis drawn for\n{held}"))
+    });
 }
 
 #[test]
@@ -183,9 +181,7 @@ fn keys_typed_while_the_server_is_away_are_never_repeated() {
     console.wait_for("After the prefix");
     console.send("q");
     signal(server, Signal::SIGKILL);
-    crate::support::eventually(|| {
-        world.server_pid().filter(|pid| *pid != server).ok_or(String::new())
-    });
+    eventually(|| world.server_pid().filter(|pid| *pid != server).ok_or(String::new()));
     world.ok(&["send-keys", "one", "-l", "back."]);
     console.wait_for("back.");
     console.send("after");
@@ -203,7 +199,9 @@ fn no_size_is_too_small_for_any_view() {
         for (cols, rows) in [(2, 1), (3, 5), (9, 3), (70, 2), (120, 30)] {
             let before = console.shown().raw.len();
             console.resize(cols, rows);
-            console.wait_until("a frame", |shown| shown.raw.len() > before);
+            console.wait_until("a frame of that size", |shown| {
+                shown.raw[before..].windows(4).any(|bytes| bytes == b"\x1b[2J")
+            });
         }
     }
     console.prefixed("d");
