@@ -31,7 +31,7 @@ type Turns = BTreeMap<SessionId, u32>;
 
 fn has_ended(session: &SessionInfo) -> bool {
     session.repo.is_some()
-        && (session.state == State::Done
+        && (session.state == State::Done && session.queued == 0
             || session.exit_code.is_some_and(|code| code < FIRST_SIGNAL_STATUS))
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Kind, OWNER, Phone, connected, install_agent, on_both_channels};
 use crate::agent::real::lab::{Lab, isolated};
+use crate::git::cli::OBEDIENT;
 use crate::publish::bare_origin;
 use crate::support::{assert_contains, containing, eventually};
 
@@ -275,6 +276,19 @@ fn the_phone_is_quiet_while_someone_is_at_a_terminal() {
     world.configure(&world.read(config).replace("'1h'", "'1s'"));
     phone.expect("late: review 3");
     eventually(|| containing(world.ok(&["remote", "status"]), "ok"));
+}
+
+#[test]
+fn an_agent_with_a_prompt_in_its_queue_is_not_done() {
+    let (world, phone) = connected(Kind::Telegram, "");
+    world.start("job", OBEDIENT);
+    world.ok(&["send", "job", "echo in''side; read -r _"]);
+    world.wait_for_screen("job", "inside");
+    world.ok(&["send", "job", "true"]);
+    // Typing holds the next prompt back for a while.
+    world.ok(&["send-keys", "job", "Enter"]);
+    phone.expect("job is done");
+    assert_eq!(world.session("job")["turns"], 2);
 }
 
 #[test]
