@@ -13,6 +13,7 @@ use crate::server::{Caller, Server, blocking, inbox, processes, review, runs};
 use crate::session::{Session, describe};
 use crate::store::SessionRecord;
 use crate::store::run::Role;
+use crate::store::{Resolution, SessionRecord};
 
 pub async fn list(Caller { server, .. }: Caller, _: ListArchived) -> Result<Vec<SessionInfo>> {
     let archived = server.store.archived_sessions(&server.paths).await?;
@@ -48,7 +49,10 @@ pub async fn put_away(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<
         blocking(move || workspace.map(|workspace| workspace.archive()).transpose()).await?;
 
     session.record.borrow_mut().archived = Some(jiff::Timestamp::now());
-    if inbox::withdraw(server, session, "its session was removed", |_| true) {
+    // Even one that is being approved, since its landing is called off.
+    for open in server.inbox.of(session) {
+        let removed = Resolution::Withdrawn("its session was removed".to_owned());
+        inbox::close(server, session, open.request.id, removed);
         session.record.borrow_mut().review.offered = None;
     }
     server.sessions.remove(session.id);

@@ -178,6 +178,22 @@ fn a_landing_that_waits_for_its_turn_ends_with_its_command_or_its_session() {
 }
 
 #[test]
+fn a_review_goes_with_a_session_that_is_removed_during_its_checks_and_comes_back() {
+    let world = World::new();
+    set_test_command(&world, "sleep 600");
+    finished(&world, "task", "touch a.txt");
+    let mut approval = world.console(&["approve", "1"], 80, 24);
+    approval.wait_for("running `sleep");
+    world.ok(&["rm", "task"]);
+    assert_eq!(approval.exit_code(), Some(1));
+    assert_eq!(world.inbox().len(), 0);
+
+    world.ok(&["server", "restart"]);
+    world.ok(&["restore", "task"]);
+    assert_eq!(world.inbox().len(), 1);
+}
+
+#[test]
 fn hooks_that_cannot_be_listed_stop_the_landing() {
     let world = World::new();
     finished(&world, "task", "touch a.txt");
