@@ -109,6 +109,10 @@ impl Server {
 
     /// Stores a session's record, and tells everyone of a change in its state.
     fn save(&self, session: &Session) -> Pending<()> {
+        if session.is_removed() {
+            // A task that outlived it must not overwrite what `restore` or `gc` has done since.
+            return self.store.flush();
+        }
         let state = session.state();
         if session.agent.announced.replace(Some(state)) != Some(state) {
             self.emit(session, EventDetail::State { state, exit_code: session.exit_code() });

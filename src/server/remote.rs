@@ -92,7 +92,7 @@ async fn status(Caller { server, .. }: Caller, _: CheckChannels) -> Result<Vec<C
     let Some(checks) = checks else { return Ok(Vec::new()) };
     let channels = checks.await;
     // What it reports then holds after a crash too.
-    server.store.flush().await.map(|()| channels)
+    server.store.flush().done().await.map(|()| channels)
 }
 
 async fn set_up(Caller { server, peer }: Caller, mut call: SetUp) -> Result<SetUpStep> {

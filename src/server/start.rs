@@ -145,7 +145,7 @@ impl Running {
             for session in server.sessions.all() {
                 session.panes.borrow().iter().for_each(|pane| pane.rest());
             }
-            server.store.flush().await
+            server.store.flush().done().await
         })?;
         tracing::info!("server stopped");
         // Nothing is unwound: the lock and the keepers' connections close together, with the process.

@@ -94,6 +94,11 @@ impl Session {
         })
     }
 
+    /// It stays so: restoring makes a new `Session`.
+    pub fn is_removed(&self) -> bool {
+        self.record.borrow().archived.is_some()
+    }
+
     pub fn has_workspace(&self) -> bool {
         self.record.borrow().workspace.is_some()
     }

@@ -21,8 +21,4 @@ impl RunState {
     pub fn await_driver(&self) {
         self.shown.set(Some((State::Starting, None)));
     }
-
-    pub fn awaits_driver(&self) -> bool {
-        self.shown.get().is_some_and(|(state, _)| state == State::Starting)
-    }
 }

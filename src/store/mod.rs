@@ -98,9 +98,9 @@ impl Store {
         Pending(pending)
     }
 
-    /// Waits for everything that was asked for before.
-    pub async fn flush(&self) -> Result<()> {
-        self.run(|_| Ok(())).done().await
+    /// Is done once everything that was asked for before is.
+    pub fn flush(&self) -> Pending<()> {
+        self.run(|_| Ok(()))
     }
 }
 

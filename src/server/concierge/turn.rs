@@ -28,7 +28,7 @@ pub async fn take(server: &Rc<Server>, session: &Rc<Session>, text: String) -> R
     let answer = tokio::time::timeout(limit.unsigned_abs(), run(server, session, text)).await;
     let ended = processes::end_all(server, session).await;
     session.run.shown.set(None);
-    if session.record.borrow().archived.is_some() {
+    if session.is_removed() {
         return Err(Error::new("the conversation was cleared"));
     } else if session.launch.profile.reports_usage() {
         crate::server::agent::spending::count(server, session).await.ok();

@@ -75,8 +75,7 @@ async fn poll(server: &Server) -> bool {
         });
         for (session, before) in batch {
             // Meanwhile it may have been removed, or a person's call may have learnt something newer.
-            let is_removed = session.record.borrow().archived.is_some();
-            if is_removed || followed(&session).is_ok_and(|now| now.pull != before.pull) {
+            if session.is_removed() || followed(&session).is_ok_and(|now| now.pull != before.pull) {
                 continue;
             }
             match found.iter().find(|pull| pull.id == before.pull.id) {

@@ -33,7 +33,7 @@ pub async fn request(server: &Rc<Server>, session: &Rc<Session>, asked: Job) -> 
     }
     alert::raise(server, session, "asks to publish", &description.summary);
     let id = open(server, session, job, description);
-    server.store.flush().await?;
+    server.store.flush().done().await?;
     Ok(Requested::Asked(id))
 }
 

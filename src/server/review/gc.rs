@@ -92,7 +92,7 @@ pub async fn delete_archive(
         files::remove_tree(&paths.root)
     })
     .await?;
-    server.store.flush().await
+    server.store.flush().done().await
 }
 
 async fn free_leftovers(server: &Server, env: Environment) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::model::{Environment, Request};
 use crate::protocol::inbox::{Approve, Settled};
 use crate::protocol::message::EventDetail;
 use crate::protocol::review::{Land, LandOptions, LandingPreview, Preview, WithOptions};
-use crate::server::{Caller, Server, blocking, inbox, memory};
+use crate::server::{Caller, Server, blocking, inbox, memory, runs};
 use crate::session::Session;
 use crate::store::{Resolution, Subject};
 
@@ -74,16 +74,18 @@ async fn perform(
     peer.progress(format!("{name} is waiting for its turn to land"));
     let _rewriting = session.review.rewriting.lock().await;
     let queue = server.review.queue(&checks::folder_name(&session.workspace()?));
+    let was_called_off = || Err(Error::new(format!("the landing of {name} was called off")));
     let _turn = tokio::select! {
         biased;
         turn = queue.lock() => turn,
-        () = called_off(caller, session) => {
-            return Err(Error::new(format!("the landing of {name} was called off")));
-        }
+        () = called_off(caller, session) => return was_called_off(),
     };
     let shown = options.memory.clone();
     let landing = prepare(caller, session, request, options, &env).await;
     let landing = landing.map_err(|error| note_setback(server, session, error))?;
+    if session.is_removed() {
+        return was_called_off();
+    }
 
     peer.progress(format!("landing {name} on {}", landing.branch));
     memory::begin_landing(server, session, &landing, shown.as_deref()).await?;
@@ -103,7 +105,7 @@ async fn perform(
 
 /// Ends when a landing that still waits or is being checked should go no further.
 pub(super) async fn called_off(Caller { server, peer }: &Caller, session: &Session) {
-    let removed = server.until(|| session.record.borrow().archived.map(drop));
+    let removed = server.until(|| session.is_removed().then_some(()));
     // An approval outlasts a detach, but a command that was interrupted lands nothing.
     if peer.attached.get() { removed.await } else { drop(peer.while_connected(removed).await) }
 }
@@ -180,6 +182,7 @@ pub(super) async fn resume(
     let _rewriting = session.review.rewriting.lock().await;
     let queue = server.review.queue(&checks::folder_name(&session.workspace()?));
     let _turn = queue.lock().await;
+    runs::driven(&server, &session).await;
     let finished = finish(&server, &session, &landing, session.launch.host_env.clone()).await;
     offer::turn_ended(&server, &session);
     finished
@@ -226,5 +229,5 @@ fn record_landed(server: &Server, session: &Session, landing: &Landing) {
     offer::withdraw(server, session, "the session's work has landed");
     let (branch, commit) = (landing.branch.clone(), landing.commit.to_string());
     server.emit(session, EventDetail::Landed { branch, commit });
-    crate::server::runs::landed(server, session);
+    runs::landed(server, session);
 }

@@ -102,7 +102,9 @@ pub async fn refresh_stale(server: &Rc<Server>) {
 }
 
 async fn refresh(server: &Server, session: &Session) {
-    if session.review.stale.get() && session.has_workspace() {
+    if session.is_removed() {
+        return;
+    } else if session.review.stale.get() && session.has_workspace() {
         // A failure becomes one of the session's warnings.
         snapshot(server, session).await.ok();
     }
@@ -131,7 +133,7 @@ async fn follow_edits(server: &Server, session: &Session) -> Result<()> {
     let edited = Arc::new(Notify::new());
     let (workspace, signal) = (session.workspace()?, Arc::clone(&edited));
     let _watch = blocking(move || workspace.watch(move || signal.notify_one())).await?;
-    while session.record.borrow().archived.is_none() {
+    while !session.is_removed() {
         let began = Instant::now();
         snapshot(server, session).await.ok();
         // An agent that never stops writing must not keep a processor busy with snapshots.

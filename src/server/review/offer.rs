@@ -12,10 +12,9 @@ use crate::model::{RequestKind, SnapshotId, State};
 use crate::protocol::inbox::Settled;
 use crate::protocol::review::SendBack;
 use crate::server::inbox::{self, Draft};
-use crate::server::{Caller, Server, agent, alert, background, blocking, memory, sessions};
+use crate::server::{Caller, Server, agent, alert, background, blocking, memory, runs, sessions};
 use crate::session::Session;
 use crate::store::Subject;
-use crate::store::run::Role;
 
 const MAX_SUBJECT_CHARS: usize = 72;
 /// The pauses between these double, so that they span about two hours.
@@ -62,7 +61,7 @@ pub async fn settled(server: &Server, session: &Session) {
 
 /// Asks for the review that a full disk or a missing repository kept from being asked for.
 pub async fn catch_up(server: &Rc<Server>, session: &Rc<Session>) {
-    if session.review.misses.get() > 0 && session.record.borrow().archived.is_none() {
+    if session.review.misses.get() > 0 && !session.is_removed() {
         turn_ended(server, session);
         settled(server, session).await;
     }
@@ -86,10 +85,7 @@ fn miss(server: &Rc<Server>, session: &Rc<Session>, error: &Error) {
 }
 
 async fn conclude_turn(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
-    if session.role() == Role::Run {
-        // Until a new server has taken it over, even a run that is under way seems to have ended.
-        server.until(|| server.runs.is_ready().then_some(())).await;
-    }
+    runs::driven(server, session).await;
     let taken =
         snapshot(server, session).await.inspect_err(|error| miss(server, session, error))?;
     session.review.misses.take();

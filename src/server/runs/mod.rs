@@ -33,7 +33,7 @@ use tokio::sync::{Mutex, Notify};
 pub use decisions::{answer, approve, files_changed, landed, reject, send_back, takes_notes};
 pub use headless::show_entry;
 pub use notice::dismiss_notice;
-pub use start::{adopt, adopt_all, put_away, resume, stop, stop_all};
+pub use start::{adopt, adopt_all, driven, put_away, resume, stop, stop_all};
 pub use terms::granted_environment;
 
 use super::router::Router;

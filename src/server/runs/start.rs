@@ -134,14 +134,17 @@ async fn take_over(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
     Ok(())
 }
 
-/// Waits for a run that is being started or restored, which would otherwise go on regardless.
-async fn under_way(server: &Server, session: &Session) {
-    server.until(|| (!session.run.awaits_driver()).then_some(())).await;
+/// Waits until a run has its driver. Before that it cannot be stopped, and its state is unknown.
+pub async fn driven(server: &Server, session: &Session) {
+    let is_known = || session.run.shown.get().is_some_and(|(state, _)| state != State::Starting);
+    if session.role() == Role::Run {
+        server.until(|| is_known().then_some(())).await;
+    }
 }
 
 /// Stops a run. It does nothing to a session of another kind.
 pub async fn stop(server: &Server, session: &Session) -> Result<()> {
-    under_way(server, session).await;
+    driven(server, session).await;
     let Ok(live) = server.runs.of(session) else { return Ok(()) };
     live.settle(server, Event::Stop).await?;
     for member in server.sessions.members_of(session.id) {
@@ -172,7 +175,7 @@ pub async fn put_away(server: &Rc<Server>, session: &Session) -> Result<()> {
     if session.role() != Role::Run {
         return Ok(());
     }
-    under_way(server, session).await;
+    driven(server, session).await;
     // A run that only waits for a person comes back still waiting.
     if server.runs.of(session).is_ok_and(|live| {
         let run = live.run.borrow();

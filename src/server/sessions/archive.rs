@@ -11,7 +11,6 @@ use crate::protocol::message::EventDetail;
 use crate::protocol::session::{ListArchived, Outcome, Remove, Restore, SessionInfo};
 use crate::server::{Caller, Server, blocking, inbox, processes, review, runs};
 use crate::session::{Session, describe};
-use crate::store::SessionRecord;
 use crate::store::run::Role;
 use crate::store::{Resolution, SessionRecord};
 
@@ -88,14 +87,17 @@ pub async fn restore(Caller { server, peer }: Caller, restore: Restore) -> Resul
     peer.progress(format!("restoring {}", record.name));
     for member in members.into_iter().filter(|member| member.role.member_of() == Some(record.id)) {
         let name = server.sessions.reserve_like(member.name.clone())?;
-        bring_back(&server, member, name.get()).await?;
+        let member = bring_back(&server, member, name.get()).await?;
+        server.save_for_good(&member).await?;
     }
     // Stored with it, so that the review is offered even after a crash.
     record.review.due = record.workspace.is_some();
     let session = bring_back(&server, record, name.get()).await?;
+    // It is back whatever fails now, and others may be waiting for its driver or its review.
+    let saved = server.save_for_good(&session).await;
     let adopted = runs::adopt(&server, &session).await;
     review::turn_ended(&server, &session);
-    adopted?;
+    saved.and(adopted)?;
     server.emit(&session, EventDetail::Restored);
     review::settled(&server, &session).await;
     Ok(Outcome { session: session.info(), notes: renamed.into_iter().collect() })
@@ -121,10 +123,5 @@ async fn bring_back(
     if session.role() == Role::Run {
         session.run.await_driver();
     }
-    server.save_for_good(&session).await.inspect_err(|_| {
-        // It is back even so, and nothing may wait for a review or a driver that will not come.
-        session.record.borrow_mut().review.due = false;
-        session.run.shown.take();
-    })?;
     Ok(session)
 }

@@ -34,7 +34,7 @@ pub async fn start(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<Str
 
 /// Goes on from the end of the program in a session's first pane.
 pub fn agent_pane_ended(server: &Rc<Server>, session: &Rc<Session>, code: i32) {
-    if session.exit_code().is_some() || session.record.borrow().archived.is_some() {
+    if session.exit_code().is_some() || session.is_removed() {
         return;
     }
     let by_itself = !session.stopping.get() && session.keeper.borrow().is_some();

@@ -148,7 +148,7 @@ impl Registry {
     pub fn check_usable(&self, session: &Session) -> Result<()> {
         if self.closed.get() {
             Err(Error::new("the server is stopping"))
-        } else if session.record.borrow().archived.is_some() {
+        } else if session.is_removed() {
             Err(Error::new(format!("{} was removed", session.name())))
         } else if !session.launch.cwd.is_dir() {
             if let Ok(workspace) = session.workspace() {

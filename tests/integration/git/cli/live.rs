@@ -72,3 +72,18 @@ fn a_hunk_can_be_reverted_and_that_shows_since_the_last_look() {
     world.ok(&["undo", "task"]);
     assert!(world.ok(&["diff", "task"]).contains("+top"));
 }
+
+#[test]
+fn a_refresh_from_before_a_removal_does_not_archive_the_restored_session() {
+    let world = World::new();
+    ["shown", "task", "clock"].iter().for_each(|name| finished(&world, name, "true"));
+    let console = world.console(&["attach", "shown"], 120, 30);
+    console.wait_for("clock");
+    world.exec("task", "echo 1 >edited").ok();
+    world.ok(&["rm", "task"]);
+    world.ok(&["restore", "task"]);
+    // Its refresh is put off for as long as the other, and so follows that.
+    world.exec("clock", "seq 77 >edited").ok();
+    console.wait_for("+77");
+    assert_eq!(world.json(&["ls", "--archived"]), serde_json::json!([]));
+}
