@@ -91,7 +91,8 @@ async fn read_client(caller: Caller, mut frames: Frames) {
                 Ok(FromClient::Drawn { pane }) => peer.views.drawn(pane),
                 Ok(FromClient::Call { id, method, params }) => {
                     let place = Arc::clone(&places).acquire_owned().await;
-                    let reply = answer(&server.control, caller.clone(), peer, id, &method, &params);
+                    let reply =
+                        answer(&server.control, caller.clone(), server, peer, id, &method, &params);
                     spawn_local(async move { (reply.await, place) });
                     // A call takes effect before the input that was sent after it.
                     tokio::task::yield_now().await;
@@ -118,7 +119,7 @@ async fn serve_agent(
         && let Ok(FromClient::Call { id, method, params }) = serde_json::from_slice(&json)
     {
         let caller = SessionCaller { server: Rc::clone(&server), session: Rc::clone(&session) };
-        answer(routes, caller, &peer, id, &method, &params).await;
+        answer(routes, caller, &server, &peer, id, &method, &params).await;
         tokio::task::yield_now().await;
     }
 }
@@ -127,13 +128,14 @@ async fn serve_agent(
 fn answer<C>(
     router: &Router<C>,
     caller: C,
+    server: &Server,
     peer: &Rc<Peer>,
     id: u64,
     method: &str,
     params: &RawValue,
 ) -> impl Future<Output = ()> + use<C> {
     let running = router.dispatch(caller, peer.read_only.get(), method, params).map(spawn_local);
-    let peer = Rc::clone(peer);
+    let (peer, store) = (Rc::clone(peer), router.writes(method).then(|| server.store.clone()));
     async move {
         let crashed =
             |_| Err(Error::new("the server hit a bug").hint("see it with: agentmux logs"));
@@ -141,6 +143,10 @@ fn answer<C>(
             Ok(task) => task.await.unwrap_or_else(crashed),
             Err(error) => Err(error),
         };
+        // No crash may take back what the caller has been told.
+        if let Some(store) = store {
+            store.flush().done().await.ok();
+        }
         peer.tell(&FromServer::Reply { id, outcome }).await.ok();
     }
 }

@@ -42,6 +42,10 @@ impl<Caller> Router<Caller> {
         self
     }
 
+    pub fn writes(&self, method: &str) -> bool {
+        self.routes.get(method).is_some_and(|route| !route.reads_only)
+    }
+
     pub fn dispatch(
         &self,
         caller: Caller,

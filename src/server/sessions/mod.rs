@@ -48,7 +48,10 @@ async fn wait(Caller { server, peer }: Caller, wait: Wait) -> Result<SessionInfo
     }
     let session = server.sessions.find(&wait.session)?;
     peer.while_connected(server.until(|| reached(&session, &wait.states))).await??;
-    Ok(session.info())
+    let info = session.info();
+    // The caller acts on this, so it must still be so after a crash.
+    server.store.flush().done().await.ok();
+    Ok(info)
 }
 
 /// The outcome of waiting for `wanted`, or `None` while it may still come.

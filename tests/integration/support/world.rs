@@ -261,6 +261,22 @@ impl World {
         self.git(&["commit", "--quiet", "--message", &format!("Write {path}")]);
     }
 
+    /// Has the database run a statement before each new row of a table.
+    pub fn before_storing(&self, table: &str, statement: &str) {
+        self.ok(&["server", "restart"]);
+        let trigger =
+            format!("CREATE TRIGGER hinder BEFORE INSERT ON {table} BEGIN {statement}; END");
+        let database = rusqlite::Connection::open(self.state.join("state.db")).unwrap();
+        database.execute_batch(&trigger).unwrap();
+    }
+
+    /// Makes each new row of a table take a noticeable time, as a busy disk would.
+    pub fn slow_down(&self, table: &str) {
+        let numbers =
+            "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1000000)";
+        self.before_storing(table, &format!("SELECT ({numbers} SELECT count(*) FROM n)"));
+    }
+
     /// Replaces the user's `config.toml` in one step, so that nobody reads it while it is empty.
     pub fn configure(&self, text: &str) {
         let draft = self.state.join("config.draft");

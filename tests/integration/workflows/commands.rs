@@ -73,20 +73,10 @@ fn a_finished_run_keeps_no_process_and_no_journal() {
     assert_contains(&world.ok(&["capture", "job.a"]), "said");
 }
 
-/// Has the database do this before it stores a new run's workflow.
-fn before_storing(flow: &Flow, statement: &str) {
-    flow.ok(&["server", "restart"]);
-    let trigger =
-        format!("CREATE TRIGGER hinder BEFORE INSERT ON run_terms BEGIN {statement}; END");
-    let database = rusqlite::Connection::open(flow.state.join("state.db")).unwrap();
-    database.execute_batch(&trigger).unwrap();
-}
-
 #[test]
 fn a_run_that_is_slow_to_start_has_not_ended_and_can_be_stopped() {
     let flow = Flow::new("- { step: s, run: sleep 600 }", "");
-    let count = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 3000000)";
-    before_storing(&flow, &format!("SELECT ({count} SELECT count(*) FROM n)"));
+    flow.slow_down("run_terms");
     std::thread::scope(|scope| {
         scope.spawn(|| flow.begin());
         let first = eventually(|| flow.json(&["ls"]).get(0).cloned().ok_or("no run".to_owned()));
@@ -99,7 +89,7 @@ fn a_run_that_is_slow_to_start_has_not_ended_and_can_be_stopped() {
 #[test]
 fn a_run_that_cannot_be_stored_has_failed() {
     let flow = Flow::new("- { step: s, run: 'true' }", "");
-    before_storing(&flow, "SELECT RAISE(FAIL, 'no room')");
+    flow.before_storing("run_terms", "SELECT RAISE(FAIL, 'no room')");
     assert_contains(&flow.fails(&["run", "-n", RUN, "flow", "the task"]), "no room");
     assert_eq!(flow.session(RUN)["exit_code"], 1);
     flow.ok(&["server", "restart"]);

@@ -75,3 +75,19 @@ fn snapshots_go_on_after_a_crash_while_their_scratch_space_was_emptied() {
     let diff = world.ok(&["diff", "task"]);
     assert!(diff.contains("one.txt") && diff.contains("two.txt"), "{diff}");
 }
+
+#[test]
+fn a_review_that_a_command_has_told_of_is_stored() {
+    let world = World::new();
+    world.slow_down("requests");
+    let stored = || {
+        let database = rusqlite::Connection::open(world.state.join("state.db")).unwrap();
+        database.query_row("SELECT count(*) FROM requests", [], |row| row.get::<_, u32>(0))
+    };
+    world.start("task", "touch ours");
+    world.wait("task");
+    assert_eq!(stored(), Ok(1));
+    world.commit("theirs", "");
+    world.ok(&["sync", "task"]);
+    assert_eq!(stored(), Ok(2));
+}
