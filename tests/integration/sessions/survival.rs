@@ -1,6 +1,7 @@
 //! Agents outlive the server, and sessions outlive the machine.
 
 use std::fs;
+use std::path::Path;
 
 use nix::sys::signal::{SIGKILL, SIGSTOP};
 
@@ -140,6 +141,22 @@ fn after_a_reboot_a_session_has_its_screen_and_resumes() {
     assert_contains(&world.ok(&["capture", "job", "--history"]), "\n7900\n");
     world.ok(&["resume", "job"]);
     assert_eq!(world.session("job")["state"], "working");
+}
+
+#[test]
+fn a_prompt_runs_once_though_the_disk_is_slow_and_the_server_dies() {
+    let world = World::new();
+    world.start("job", OBEDIENT);
+    world.wait("job");
+    let runs = Path::new(world.session("job")["workspace"].as_str().unwrap()).join("runs");
+    world.slow_down("sessions");
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.run(&["send", "job", "echo ran >>runs"]));
+        eventually(|| fs::metadata(&runs).map_err(|error| error.to_string()));
+        world.crash_server();
+    });
+    world.wait("job");
+    assert_eq!(world.read(runs), "ran\n");
 }
 
 #[test]

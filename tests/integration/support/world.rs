@@ -273,7 +273,7 @@ impl World {
     /// Makes each new row of a table take a noticeable time, as a busy disk would.
     pub fn slow_down(&self, table: &str) {
         let numbers =
-            "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1000000)";
+            "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 3000000)";
         self.before_storing(table, &format!("SELECT ({numbers} SELECT count(*) FROM n)"));
     }
 
