@@ -12,6 +12,7 @@ use crate::protocol::workflow::Decide;
 use crate::server::inbox::{self, Claim};
 use crate::server::{Caller, Server, memory, review};
 use crate::session::Session;
+use crate::store::run::Role;
 use crate::store::{Resolution, Subject};
 use crate::workflow::{Choice, Decision, Event, MAIN_LANE, Pause, RunState, Ticket};
 
@@ -131,6 +132,9 @@ async fn conclude(
 /// What `send` does to a run: it answers the run's question.
 pub async fn answer(server: &Rc<Server>, session: &Rc<Session>, text: String) -> Result<()> {
     let name = session.name();
+    if session.role() == Role::Run {
+        server.runs.of(session)?;
+    }
     let question = server
         .inbox
         .of(session)

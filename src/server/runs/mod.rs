@@ -41,7 +41,7 @@ use super::{Caller, Server, SessionCaller};
 use crate::error::{Error, Result};
 use crate::model::{Environment, SessionId};
 use crate::session::Session;
-use crate::store::run::Terms;
+use crate::store::run::{Role, Terms};
 use crate::workflow::{Event, Mark, Moment, Plan, Run};
 
 pub fn routes(router: &mut Router<Caller>) {
@@ -103,8 +103,13 @@ impl Runs {
 
     fn of(&self, session: &Session) -> Result<Rc<Live>> {
         self.live.borrow().get(&session.id).cloned().ok_or_else(|| {
-            Error::new(format!("{} is not a run", session.name()))
-                .hint("list the runs: agentmux runs")
+            let name = session.name();
+            if session.role() == Role::Run {
+                Error::new(format!("the run {name} is not under way"))
+                    .hint(format!("see why: agentmux capture {name}"))
+            } else {
+                Error::new(format!("{name} is not a run")).hint("list the runs: agentmux runs")
+            }
         })
     }
 }

@@ -94,5 +94,8 @@ fn a_run_that_cannot_be_stored_has_failed() {
     assert_eq!(flow.session(RUN)["exit_code"], 1);
     flow.ok(&["server", "restart"]);
     assert_eq!(flow.session(RUN)["exit_code"], 1);
+    for command in [&["resume", RUN][..], &["send", RUN, "hello"]] {
+        assert_contains(&flow.fails(command), "the run job is not under way");
+    }
     flow.ok(&["rm", RUN]);
 }
