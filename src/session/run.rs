@@ -17,8 +17,8 @@ pub struct RunState {
 }
 
 impl RunState {
-    /// A run's pane holds no program, which would look like an ending until its driver says better.
-    pub fn await_driver(&self) {
+    /// The pane of a run or a step holds no program, which would look like an ending.
+    pub fn show_as_starting(&self) {
         self.shown.set(Some((State::Starting, None)));
     }
 }

@@ -131,7 +131,7 @@ impl Driver {
             sessions: steps.collect(),
             moments: live.told.get(),
         };
-        schedules::note(server, &info, session.id);
+        schedules::note(server, session.id, info.progress.state, info.progress.cause);
         session.run.info.replace(Some(info));
         session.run.shown.set(Some(match state {
             RunState::Running => (State::Working, None),
@@ -168,7 +168,7 @@ impl Driver {
 fn spawn(server: &Rc<Server>, live: &Rc<Live>, (ticket, lane, job): (Ticket, usize, Job)) -> Task {
     let (cancel, cancelled) = watch::channel(false);
     let work = Work { server: Rc::clone(server), live: Rc::clone(live), ticket, lane, cancelled };
-    let live = Rc::clone(live);
+    let (live, claim) = (Rc::clone(live), work.claim(&job));
     let done = spawn_local(async move {
         // In a task of its own, so that a panic costs only this run, which then says so.
         let outcome = match spawn_local(async move { work.perform(job).await }).await {
@@ -176,6 +176,7 @@ fn spawn(server: &Rc<Server>, live: &Rc<Live>, (ticket, lane, job): (Ticket, usi
             Ok(Err(error)) => Outcome::Broke(error.with_hints("\n")),
             Err(_) => Outcome::Broke("the server hit a bug; see it with: agentmux logs".to_owned()),
         };
+        drop(claim);
         live.handle(Event::Finished(ticket, outcome)).ok();
     });
     Task { cancel, done }

@@ -15,6 +15,7 @@ mod notes;
 mod notice;
 mod past;
 mod pauses;
+mod places;
 mod schedules;
 mod start;
 mod terms;
@@ -63,7 +64,7 @@ pub fn session_routes(router: &mut Router<SessionCaller>) {
 #[derive(Default)]
 pub struct Runs {
     live: RefCell<BTreeMap<SessionId, Rc<Live>>>,
-    /// The runs of an earlier server have been taken over. Their steps can call before that.
+    /// An earlier server's runs and their jobs have been taken over. Steps can call before that.
     is_ready: Cell<bool>,
     /// How many agents are in a turn.
     working: Cell<usize>,

@@ -14,13 +14,13 @@ use crate::model::text::headline;
 use crate::model::{SessionId, SessionName};
 use crate::protocol::session::{New, Outcome};
 use crate::protocol::workflow::{
-    AddSchedule, ListSchedules, RemoveSchedule, RunInfo, RunSchedule, ScheduleInfo, StartRun,
+    AddSchedule, ListSchedules, RemoveSchedule, RunSchedule, ScheduleInfo, StartRun,
 };
 use crate::schedule::{Due, Firing, Timetable};
 use crate::server::{Caller, Server, sessions};
 use crate::session::Session;
 use crate::store::run::{Role, ScheduleRecord};
-use crate::workflow::RunState;
+use crate::workflow::{Cause, RunState};
 
 /// Timers stand still while the machine sleeps, so the clock is read this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
@@ -157,14 +157,12 @@ async fn fire(server: &Rc<Server>, name: &SessionName) -> Result<Outcome> {
     let run_name = SessionName::part_of(name, &day).as_str().replace('.', "-").parse()?;
     let mut call = order(&schedule)?;
     call.session.name = Some(server.sessions.reserve_like(run_name)?.get().clone());
-    let outcome = start::begin(server, call).await?;
-    let firing = Firing {
-        time: now,
-        run: Some(outcome.session.name.to_string()),
-        result: RunState::Running.to_string(),
-    };
-    record(server, name, firing, outcome.session.id).await?;
-    Ok(outcome)
+    // Recorded first, or a crash would leave a run under way that the next one may overlap.
+    start::begin(server, call, async |session| {
+        let (run, result) = (Some(session.name().to_string()), RunState::Running.to_string());
+        record(server, name, Firing { time: now, run, result }, session.id).await
+    })
+    .await
 }
 
 async fn record(
@@ -188,15 +186,12 @@ async fn report_failure(server: &Rc<Server>, name: &SessionName, error: &Error) 
 }
 
 /// Keeps a schedule's latest result in step with its run.
-pub(super) fn note(server: &Server, run: &RunInfo, session: SessionId) {
+pub(super) fn note(server: &Server, session: SessionId, state: RunState, cause: Option<Cause>) {
     let mut all = server.runs.schedules.all.borrow_mut();
     let Some(schedule) = all.values_mut().find(|schedule| schedule.last == Some(session)) else {
         return;
     };
-    let result = run
-        .progress
-        .cause
-        .map_or_else(|| run.progress.state.to_string(), |cause| format!("paused: {cause}"));
+    let result = cause.map_or_else(|| state.to_string(), |cause| format!("paused: {cause}"));
     let latest = schedule.timetable.results.iter_mut().find(|firing| firing.run.is_some());
     if let Some(firing) = latest.filter(|firing| firing.result != result) {
         firing.result = result;

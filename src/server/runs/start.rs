@@ -18,13 +18,22 @@ use crate::workflow::{Event, Gate, Plan, Run, RunState};
 
 pub async fn start(Caller { server, peer }: Caller, call: StartRun) -> Result<Outcome> {
     peer.progress(format!("starting {}", call.workflow));
-    begin(&server, call).await
+    begin(&server, call, async |_| Ok(())).await
 }
 
-pub(super) async fn begin(server: &Rc<Server>, call: StartRun) -> Result<Outcome> {
+/// `made` is given the run's session before any server can go on with it.
+pub(super) async fn begin(
+    server: &Rc<Server>,
+    call: StartRun,
+    made: impl AsyncFnOnce(&Session) -> Result<()>,
+) -> Result<Outcome> {
     let terms = Arc::new(terms::agree(server, call.clone()).await?);
     let (session, mut remarks) = members::make_run(server, call.session, &terms).await?;
-    store(server, &session, &terms).await.inspect_err(|error| give_up(server, &session, error))?;
+    let stored = async {
+        made(&session).await?;
+        store(server, &session, &terms).await
+    };
+    stored.await.inspect_err(|error| give_up(server, &session, error))?;
     session
         .agent_pane()
         .announce("This is the run's timeline. The workflow view (prefix f) shows its steps.");
@@ -44,6 +53,7 @@ fn give_up(server: &Server, session: &Session, error: &Error) {
     tracing::error!("cannot go on with {}: {error}", session.name());
     session.agent_pane().announce(&format!("this run cannot go on, but its work is here: {error}"));
     session.run.shown.set(Some((State::Exited, Some(1))));
+    schedules::note(server, session.id, RunState::Failed, None);
     server.save(session);
 }
 
@@ -102,6 +112,8 @@ pub async fn adopt_all(server: &Rc<Server>) {
         // Its own pane tells of a failure.
         adopt(server, &session).await.ok();
     }
+    let have_caught_up = || server.runs.live.borrow().values().all(|live| live.matched.get() > 0);
+    server.until(|| have_caught_up().then_some(())).await;
     server.runs.is_ready.set(true);
     tokio::task::spawn_local(schedules::keep_time(Rc::clone(server)));
     tokio::task::spawn_local(past::keep_tidy(Rc::clone(server)));

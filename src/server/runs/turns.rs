@@ -11,39 +11,19 @@ use super::notes::{self, Notes};
 use crate::agent::{self, Conversation, LaunchOptions, Mode};
 use crate::error::{Context, Result};
 use crate::model::Environment;
-use crate::server::{Server, blocking, processes, sessions};
+use crate::server::{blocking, processes, sessions};
 use crate::session::Session;
 use crate::store::run::Headless;
 use crate::workflow::{Briefing, Budget, Ending, Event, Failure, Turn};
 
 const COUNT_INTERVAL: Duration = Duration::from_secs(5);
 
-/// A place among the agents that may work at once.
-struct Place<'a>(&'a Server);
-
-impl<'a> Place<'a> {
-    fn take(server: &'a Server) -> Self {
-        server.runs.working.update(|count| count + 1);
-        Self(server)
-    }
-
-    fn is_free(server: &Server) -> bool {
-        server.runs.working.get() < server.settings.current().max_agents.get()
-    }
-}
-
-impl Drop for Place<'_> {
-    fn drop(&mut self) {
-        self.0.runs.working.update(|count| count - 1);
-        self.0.touch();
-    }
-}
-
 impl Work {
     pub async fn turn(&self, turn: &Turn) -> Result<Ending> {
         let session = members::step(&self.server, &self.live, turn.step).await?;
         let _place = if self.has_begun(&session) {
-            Place::take(&self.server)
+            // Its claim holds its place.
+            None
         } else {
             processes::end_all(&self.server, &session).await?;
             if !turn.back_off.is_zero() {
@@ -60,7 +40,7 @@ impl Work {
                     error.hints.join("\n"),
                 )));
             }
-            place
+            Some(place)
         };
         let mut process = Process::follow(self, &session);
         let ending = self.watch(&session, turn, &mut process).await;
@@ -70,27 +50,6 @@ impl Work {
             Ok(code) => self.conclude(turn.step, &process, code).await,
             Err(ending) => Ok(ending),
         }
-    }
-
-    async fn wait_for_place(&self, step: usize) -> Result<Place<'_>> {
-        let (server, live) = (&self.server, &self.live);
-        let must_wait = !Place::is_free(server);
-        if must_wait {
-            live.queued.borrow_mut().insert(step);
-            live.remark(
-                Some(step),
-                format!("queued: max_agents is {}", server.settings.current().max_agents),
-            );
-        }
-        let place = self.unless_cancelled(async {
-            let _first_in_line = server.runs.queue.lock().await;
-            server.until(|| Place::is_free(server).then(|| Place::take(server))).await
-        });
-        let place = place.await;
-        if live.queued.borrow_mut().remove(&step) {
-            live.changed();
-        }
-        place
     }
 
     async fn launch(&self, session: &Rc<Session>, turn: &Turn) -> Result<()> {
@@ -241,8 +200,9 @@ impl Work {
             }
             session.record.borrow_mut().headless =
                 Some(Headless { ticket: self.ticket, shown: [0, 0], exit_code: None });
-            server.save(&session);
         }
+        session.run.shown.set(None);
+        server.save(&session);
         let left = self
             .unless_cancelled(server.until(|| session.record.borrow().panes[0].exit_code))
             .await;

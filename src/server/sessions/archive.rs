@@ -121,7 +121,7 @@ async fn bring_back(
 
     let session = lifecycle::load(server, record)?;
     if session.role() == Role::Run {
-        session.run.await_driver();
+        session.run.show_as_starting();
     }
     Ok(session)
 }

@@ -171,8 +171,8 @@ async fn launch(
     let lifecycle = session.lifecycle.lock().await;
     // Stored first, so that no crash leaves a running agent that nobody knows of.
     server.save_for_good(&session).await?;
-    if session.role() == Role::Run {
-        session.run.await_driver();
+    if matches!(session.role(), Role::Run | Role::Step { .. }) {
+        session.run.show_as_starting();
     }
     server.sessions.insert(&session);
     server.emit(&session, EventDetail::Created);

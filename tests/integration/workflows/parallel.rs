@@ -123,3 +123,26 @@ fn agents_past_the_limit_are_queued_and_a_merge_keeps_edits_made_meanwhile() {
     flow.expect("done");
     assert_eq!(flow.exec(RUN, "cat left right edited-meanwhile").ok(), "mine\n");
 }
+
+#[test]
+fn a_queued_step_has_not_ended_and_stays_queued_after_a_restart() {
+    let flow = Flow::new("- { step: s, agent: a, goal: g }", "*) echo begun; sleep 600 ;;");
+    flow.configure("max_agents = 1");
+    // The run that queues is the older, so a new server comes to it first.
+    flow.begin().wait_for_screen("job.s", "begun");
+    flow.ok(&["run", "-d", "-n", "later", "flow", "another task"]);
+    flow.wait_for_screen("later", "queued");
+    assert_contains(&flow.fails(&["wait", "later.s", "--timeout", "10ms"]), "is starting");
+    flow.ok(&["stop", RUN]);
+    flow.wait_for_screen("later.s", "begun");
+    flow.ok(&["resume", RUN]);
+    flow.wait_for_screen(RUN, "queued");
+
+    flow.slow_down("run_states");
+    flow.ok(&["server", "restart"]);
+    assert_contains(&flow.fails(&["wait", "job.s", "--timeout", "10ms"]), "is starting");
+    assert_contains(&flow.fails(&["wait", "later.s", "--timeout", "10ms"]), "is working");
+    flow.ok(&["stop", RUN]);
+    assert_eq!(flow.ok(&["wait", "job.s"]), "exited\n");
+    assert_eq!(flow.turns("s"), 1);
+}

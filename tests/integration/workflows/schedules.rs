@@ -102,3 +102,30 @@ fn an_earlier_run_that_was_resumed_is_not_overlapped_either() {
     flow.ok(&["resume", &first]);
     assert_contains(&flow.fails(&["schedule", "run", "flow"]), "is not over");
 }
+
+#[test]
+fn a_run_is_its_schedules_before_a_crash_would_leave_it_under_way() {
+    let flow = Flow::new("- { step: s, run: sleep 600 }", "");
+    flow.ok(&["run", "-d", "flow", "a task whose keeper starts the next server"]);
+    flow.ok(&["schedule", "add", "flow", "the task", "--cron", "0 3 1 1 *"]);
+    flow.slow_down("schedules");
+    let database = rusqlite::Connection::open(flow.state.join("state.db")).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| flow.run(&["schedule", "run", "flow"]));
+        eventually(|| {
+            let stored = database.query_row("SELECT count(*) FROM run_terms", [], |row| row.get(0));
+            (stored == Ok(2)).then_some(()).ok_or(format!("{stored:?} runs are stored"))
+        });
+        flow.crash_server();
+    });
+    assert_contains(&flow.fails(&["schedule", "run", "flow"]), "is not over");
+}
+
+#[test]
+fn a_run_that_cannot_be_stored_is_listed_as_failed() {
+    let flow = Flow::new("- { step: s, run: 'true' }", "");
+    flow.ok(&["schedule", "add", "flow", "the task", "--cron", "0 3 1 1 *"]);
+    flow.before_storing("run_terms", "SELECT RAISE(FAIL, 'no room')");
+    assert_contains(&flow.fails(&["schedule", "run", "flow"]), "no room");
+    wait_for_result(&flow, "failed");
+}
