@@ -146,6 +146,8 @@ pub struct Driver {
     keys: VecDeque<Key>,
     /// The time of the event being handled.
     now: Instant,
+    /// That event is [`Event::Timer`].
+    on_timer: bool,
     deadline: Option<Instant>,
     actions: Vec<Action>,
 }
@@ -183,6 +185,7 @@ impl Driver {
             may_have_typed: true,
             keys: VecDeque::new(),
             now,
+            on_timer: false,
             deadline: Some(now),
             actions: Vec::new(),
         }
@@ -203,7 +206,7 @@ impl Driver {
     }
 
     pub fn handle(&mut self, event: Event, screen: &dyn Screen, now: Instant) -> Vec<Action> {
-        self.now = now;
+        (self.now, self.on_timer) = (now, matches!(event, Event::Timer));
         self.behind &= !matches!(event, Event::Status(_));
         if std::mem::take(&mut self.behind) {
             self.catch_up(screen);

@@ -82,6 +82,12 @@ impl Driver {
         self.saved.outbox.prompt.is_none()
     }
 
+    /// Whether the next timer may press Enter. The state must be stored before it, or the next
+    /// server would type the prompt again.
+    pub fn awaits_enter(&self) -> bool {
+        self.saved.outbox.stage() == Some(Stage::Pasted)
+    }
+
     /// Gives back a prompt of which nothing has been typed, so that another can go first.
     pub fn release_prompt(&mut self) {
         self.saved.outbox.prompt.take_if(|prompt| prompt.stage == Stage::Waiting);
@@ -237,6 +243,10 @@ impl Driver {
         }
         let drawn = self.view.composer == Composer::Filled || !self.saved.outbox.composer_known;
         if self.waited(self.times.sent, if drawn { AFTER_PASTE } else { DRAWING_PATIENCE }) {
+            if !self.on_timer {
+                // Only a timer comes after the paste is stored.
+                return self.wake_at(self.now);
+            }
             self.step(Stage::Entered(1), Key::from(KeyCode::Enter).into(), ENTER_PATIENCE);
             if self.signals.is_blind() && self.saved.readings.status.is_none() {
                 self.confirm_delivery();

@@ -327,8 +327,7 @@ fn arm_timer(server: &Rc<Server>, session: &Rc<Session>) {
         let (server, session) = (Rc::clone(server), Rc::clone(session));
         let task = tokio::task::spawn_local(async move {
             tokio::time::sleep_until(deadline.into()).await;
-            if session.agent.driver.borrow().as_ref().is_some_and(|driver| !driver.wants_prompt()) {
-                // If Enter came before the paste is stored, the next server would type it again.
+            if session.agent.driver.borrow().as_ref().is_some_and(Driver::awaits_enter) {
                 server.store.flush().done().await.ok();
             }
             session.agent.timer.take();
