@@ -17,9 +17,9 @@ calls! {
     reads "agent.usage": Usage => Vec<SessionUsage>;
     reads "agent.explain": Explain => Explained;
     reads "profile.list": ListProfiles => Vec<String>;
-    writes "agent.hook": Hook => ();
-    writes "agent.ask": Ask => String;
-    writes "agent.heard": Heard => ();
+    steers "agent.hook": Hook => ();
+    steers "agent.ask": Ask => String;
+    steers "agent.heard": Heard => ();
 }
 
 /// Gives the agent a prompt, or the answer to its question.

@@ -30,22 +30,33 @@ use crate::model::{Environment, SessionId};
 /// Clients and servers of the same revision work together, whatever their versions.
 pub const REVISION: u32 = 1;
 
+/// What a call does to the server's state.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// A read-only client may make it.
+    Reads,
+    /// Its reply waits for the store, so that no crash takes back what the caller was told.
+    Writes,
+    /// Its reply goes at once, since an agent or a person's keys are held up until it comes.
+    Steers,
+}
+
 /// Something that a client asks of the server.
 pub trait Call: Serialize + DeserializeOwned + 'static {
     const METHOD: &'static str;
-    /// Whether a read-only client may make it.
-    const READS_ONLY: bool;
+    const ACCESS: Access;
     type Reply: Serialize + DeserializeOwned;
 }
 
-/// Declares calls: `reads` or `writes`, the name on the wire, the type and its reply.
+/// Declares calls: their [`Access`], the name on the wire, the type and its reply.
 macro_rules! calls {
-    (@reads) => { true };
-    (@writes) => { false };
+    (@reads) => { $crate::protocol::Access::Reads };
+    (@writes) => { $crate::protocol::Access::Writes };
+    (@steers) => { $crate::protocol::Access::Steers };
     ($($access:ident $method:literal: $call:ty => $reply:ty;)+) => {
         $(impl $crate::protocol::Call for $call {
             const METHOD: &'static str = $method;
-            const READS_ONLY: bool = $crate::protocol::calls!(@$access);
+            const ACCESS: $crate::protocol::Access = $crate::protocol::calls!(@$access);
             type Reply = $reply;
         })+
     };

@@ -12,7 +12,7 @@ calls! {
     reads "pane.history": HistoryPage => Page;
     writes "pane.palette": SetPalette => ();
     writes "pane.keys": SendKeys => ();
-    writes "pane.open": OpenPane => PaneInfo;
+    steers "pane.open": OpenPane => PaneInfo;
     writes "pane.close": ClosePane => ();
 }
 

@@ -138,7 +138,7 @@ pub struct WithOptions<C> {
 
 impl<C: Call> Call for WithOptions<C> {
     const METHOD: &'static str = C::METHOD;
-    const READS_ONLY: bool = C::READS_ONLY;
+    const ACCESS: super::Access = C::ACCESS;
     type Reply = C::Reply;
 }
 

@@ -21,7 +21,7 @@ calls! {
     reads "session.archived": ListArchived => Vec<SessionInfo>;
     reads "session.wait": Wait => SessionInfo;
     writes "session.new": New => Outcome;
-    writes "session.shell": Shell => Outcome;
+    steers "session.shell": Shell => Outcome;
     writes "session.rename": Rename => ();
     writes "session.stop": Stop => ();
     writes "session.resume": Resume => Outcome;

@@ -143,7 +143,6 @@ fn answer<C>(
             Ok(task) => task.await.unwrap_or_else(crashed),
             Err(error) => Err(error),
         };
-        // No crash may take back what the caller has been told.
         if let Some(store) = store {
             store.flush().done().await.ok();
         }

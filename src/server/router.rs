@@ -6,13 +6,13 @@ use std::pin::Pin;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::error::{Context, Error, Result};
-use crate::protocol::Call;
+use crate::protocol::{Access, Call};
 
 type Answer = Pin<Box<dyn Future<Output = Result<Box<RawValue>>>>>;
 type Handler<Caller> = Box<dyn Fn(Caller, &RawValue) -> Result<Answer>>;
 
 struct Route<Caller> {
-    reads_only: bool,
+    access: Access,
     handle: Handler<Caller>,
 }
 
@@ -37,13 +37,12 @@ impl<Caller> Router<Caller> {
             let reply = handler(caller, call);
             Ok(Box::pin(async move { Ok(to_raw_value(&reply.await?)?) }))
         };
-        self.routes
-            .insert(C::METHOD, Route { reads_only: C::READS_ONLY, handle: Box::new(handle) });
+        self.routes.insert(C::METHOD, Route { access: C::ACCESS, handle: Box::new(handle) });
         self
     }
 
     pub fn writes(&self, method: &str) -> bool {
-        self.routes.get(method).is_some_and(|route| !route.reads_only)
+        self.routes.get(method).is_some_and(|route| route.access == Access::Writes)
     }
 
     pub fn dispatch(
@@ -57,7 +56,7 @@ impl<Caller> Router<Caller> {
             let version = crate::VERSION;
             Error::new(format!("server {version} does not take {method:?} here")).hint(self.hint)
         })?;
-        if read_only && !route.reads_only {
+        if read_only && route.access != Access::Reads {
             return Err(Error::new("this client is read-only").hint("attach without --read-only"));
         }
         (route.handle)(caller, params)

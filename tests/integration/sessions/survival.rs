@@ -146,7 +146,10 @@ fn after_a_reboot_a_session_has_its_screen_and_resumes() {
 #[test]
 fn a_prompt_runs_once_though_the_disk_is_slow_and_the_server_dies() {
     let world = World::new();
-    world.start("job", OBEDIENT);
+    // Its signals wake the server between the paste and its Enter.
+    let restless =
+        r#"while sleep 0.05; do [ -e runs ] || printf '\033]7501;state=idle\033\\'; done &"#;
+    world.start("job", &format!("{restless}{OBEDIENT}"));
     world.wait("job");
     let runs = Path::new(world.session("job")["workspace"].as_str().unwrap()).join("runs");
     world.slow_down("sessions");
@@ -157,6 +160,24 @@ fn a_prompt_runs_once_though_the_disk_is_slow_and_the_server_dies() {
     });
     world.wait("job");
     assert_eq!(world.read(runs), "ran\n");
+}
+
+#[test]
+fn an_agents_hooks_and_answers_do_not_wait_for_the_store() {
+    let world = World::new();
+    world.start(
+        "job",
+        r#"answer=$(agentmux agent ask Why); agentmux agent hook x {}; echo "got $answer"; cat"#,
+    );
+    eventually(|| world.inbox().pop().ok_or("no question".to_owned()));
+    let database = rusqlite::Connection::open(world.state.join("state.db")).unwrap();
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.ok(&["send", "job", "because"]));
+        world.wait_for_screen("job", "got because");
+        drop(database);
+    });
+    assert_eq!(world.ok(&["capture", "job"]).matches("because").count(), 1);
 }
 
 #[test]
