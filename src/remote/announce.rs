@@ -31,7 +31,7 @@ type Turns = BTreeMap<SessionId, u32>;
 
 fn has_ended(session: &SessionInfo) -> bool {
     session.repo.is_some()
-        && (session.state == State::Done && session.queued == 0
+        && (session.state == State::Done
             || session.exit_code.is_some_and(|code| code < FIRST_SIGNAL_STATUS))
 }
 
@@ -110,7 +110,10 @@ impl Chat {
         let seen = untold.iter().filter(|(id, since)| now.contains(id) && last_key > Some(**since));
         told.extend(seen.map(|(id, _)| *id));
         let since = |id: &SessionId| (*id, untold.get(id).copied().unwrap_or_else(Instant::now));
-        *untold = now.difference(&told).map(since).collect();
+        // An agent rests for a moment between queued prompts.
+        let goes_on = |it: &&SessionInfo| it.queued > 0 && it.exit_code.is_none();
+        let going_on = overview.sessions.iter().filter(goes_on).map(|it| it.id).collect();
+        *untold = (&now - &told).difference(&going_on).map(since).collect();
         ledger.ended.replace(told.clone()) != Some(told)
     }
 
