@@ -109,6 +109,7 @@ impl Server {
 
     /// Stores a session's record, and tells everyone of a change in its state.
     fn save(&self, session: &Session) -> Pending<()> {
+        self.touch();
         if session.is_removed() {
             // A task that outlived it must not overwrite what `restore` or `gc` has done since.
             return self.store.flush();
@@ -117,13 +118,15 @@ impl Server {
         if session.agent.announced.replace(Some(state)) != Some(state) {
             self.emit(session, EventDetail::State { state, exit_code: session.exit_code() });
         }
-        self.touch();
         self.store.save_session(session.record.borrow().clone())
     }
 
     /// Stores a change that must outlast even the loss of the database.
     async fn save_for_good(&self, session: &Session) -> Result<()> {
         self.touch();
+        if session.is_removed() {
+            return Ok(());
+        }
         let record = session.record.borrow().clone();
         self.store.save_session_with_copy(record, &session.paths).done().await
     }

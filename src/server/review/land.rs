@@ -83,12 +83,13 @@ async fn perform(
     let shown = options.memory.clone();
     let landing = prepare(caller, session, request, options, &env).await;
     let landing = landing.map_err(|error| note_setback(server, session, error))?;
-    if session.is_removed() {
-        return was_called_off();
-    }
 
     peer.progress(format!("landing {name} on {}", landing.branch));
     memory::begin_landing(server, session, &landing, shown.as_deref()).await?;
+    if session.is_removed() {
+        memory::end_landing(server, session, false).await;
+        return was_called_off();
+    }
     session.record.borrow_mut().review.landing = Some(landing.clone());
     if let Err(error) = server.save_for_good(session).await {
         // Otherwise the next server would carry out a landing that was said to have failed.

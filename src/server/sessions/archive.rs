@@ -46,6 +46,8 @@ pub async fn put_away(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<
     let workspace = session.workspace().ok();
     let archive =
         blocking(move || workspace.map(|workspace| workspace.archive()).transpose()).await?;
+    // A landing that has come to its last step is past calling off.
+    server.until(|| session.record.borrow().review.landing.is_none().then_some(())).await;
 
     session.record.borrow_mut().archived = Some(jiff::Timestamp::now());
     // Even one that is being approved, since its landing is called off.
@@ -59,7 +61,9 @@ pub async fn put_away(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<
     session.panes.borrow().iter().for_each(|pane| pane.rest());
     review::update_warnings(server);
     server.emit(session, EventDetail::Removed);
-    server.save_for_good(session).await?;
+    server.touch();
+    let record = session.record.borrow().clone();
+    server.store.save_session_with_copy(record, &session.paths).done().await?;
     if session.role().member_of().is_some() {
         return Ok(Vec::new());
     }

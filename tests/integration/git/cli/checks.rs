@@ -202,3 +202,26 @@ fn hooks_that_cannot_be_listed_stop_the_landing() {
     assert_contains(&world.fails(&["approve", "task"]), "out of memory");
     assert_eq!(subjects(&world).len(), 1);
 }
+
+#[test]
+fn removal_waits_for_a_landing_that_is_at_its_last_step() {
+    let world = World::new();
+    finished(&world, "task", "touch a.txt");
+    let gate = world.home.join("paused");
+    let pause = format!(
+        r#"case " $* " in *" merge "*) mkdir '{0}'; while [ -d '{0}' ]; do sleep 0.05; done; sleep 1; esac"#,
+        gate.display()
+    );
+    super::wrap_git(&world, &pause);
+    let workspace = std::path::PathBuf::from(world.session("task")["workspace"].as_str().unwrap());
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.ok(&["approve", "task"]));
+        eventually(|| std::fs::metadata(&gate).map_err(|error| error.to_string()));
+        scope.spawn(|| world.ok(&["rm", "task"]));
+        eventually(|| (!workspace.exists()).then_some(()).ok_or("not archived".to_owned()));
+        std::fs::remove_dir(&gate).unwrap();
+    });
+    assert_contains(&world.ok(&["logs"]), r#""outcome":"approved""#);
+    world.ok(&["restore", "task"]);
+    assert_eq!(world.ok(&["diff", "task"]), "");
+}
