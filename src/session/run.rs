@@ -21,4 +21,9 @@ impl RunState {
     pub fn show_as_starting(&self) {
         self.shown.set(Some((State::Starting, None)));
     }
+
+    /// Whether it has a state to show, other than that it is starting.
+    pub fn has_started(&self) -> bool {
+        self.shown.get().is_some_and(|(state, _)| state != State::Starting)
+    }
 }

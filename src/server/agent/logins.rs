@@ -49,8 +49,7 @@ fn users(server: &Server) -> Users {
     for session in server.sessions.all().iter().filter(|session| session.exit_code().is_none()) {
         if let Some(login) = Login::of(&session.launch.profile, &session.launch.host_env) {
             // Before its first launch a session has no copy, nor a folder to watch.
-            let launched =
-                session.agent.driver.borrow().is_some() || session.run.shown.get().is_some();
+            let launched = session.agent.driver.borrow().is_some() || session.run.has_started();
             users.entry(login).or_default().extend(launched.then(|| session.paths.home()));
         }
     }

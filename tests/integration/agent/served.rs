@@ -186,6 +186,23 @@ fn a_login_that_is_renewed_as_a_sessions_last_act_is_kept() {
 }
 
 #[test]
+fn a_login_that_a_step_renews_is_shared_while_it_works() {
+    let world = World::new();
+    let own = world.home.join("login.json");
+    world.write(&own, r#"{"token": "a", "expires": 1}"#);
+    let renew = r#"sleep 1; echo '{"token": "b", "expires": 2}' >~/.mine/login.json; sleep 600"#;
+    world.commit("agent.sh", renew);
+    let launch = "program = 'sh'\n[[launch]]\nwhen = ['headless']\nargs = ['agent.sh']";
+    let login =
+        "from = '~/login.json'\nto = '.mine/login.json'\ntokens = ['/token']\ntime = '/expires'";
+    world.write(world.state.join("profiles/mine.toml"), &format!("{launch}\n[login]\n{login}"));
+    let steps = "agents: { a: { base: mine } }\nworkflow: [{ step: s, agent: a, goal: g }]";
+    world.write("one.yaml", &format!("version: 1\nname: one\n{steps}"));
+    world.ok(&["run", "-d", "./one.yaml", "a task"]);
+    eventually(|| containing(world.read(&own), r#""token": "b""#));
+}
+
+#[test]
 fn a_question_gets_its_answer_even_if_the_asker_is_gone() {
     let world = with_stand_in();
     start(&world, "job", &[]);
