@@ -242,10 +242,11 @@ impl Driver {
             return self.paste();
         }
         let drawn = self.view.composer == Composer::Filled || !self.saved.outbox.composer_known;
-        if self.waited(self.times.sent, if drawn { AFTER_PASTE } else { DRAWING_PATIENCE }) {
+        let pause = if drawn { AFTER_PASTE } else { DRAWING_PATIENCE };
+        if self.waited(self.times.sent, pause) {
             if !self.on_timer {
                 // Only a timer comes after the paste is stored.
-                return self.wake_at(self.now);
+                return self.wake_at(self.times.sent + pause);
             }
             self.step(Stage::Entered(1), Key::from(KeyCode::Enter).into(), ENTER_PATIENCE);
             if self.signals.is_blind() && self.saved.readings.status.is_none() {

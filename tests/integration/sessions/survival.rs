@@ -165,19 +165,22 @@ fn a_prompt_runs_once_though_the_disk_is_slow_and_the_server_dies() {
 #[test]
 fn an_agents_hooks_and_answers_do_not_wait_for_the_store() {
     let world = World::new();
+    // Closing a request outlasts the test.
+    let numbers =
+        "SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE NEW.resolution IS NOT NULL LIMIT 1e9";
+    let count = format!("SELECT (WITH RECURSIVE n (i) AS ({numbers}) SELECT count(*) FROM n)");
+    world.before_storing("requests", &count);
     world.start(
         "job",
         r#"answer=$(agentmux agent ask Why); agentmux agent hook x {}; echo "got $answer"; cat"#,
     );
     eventually(|| world.inbox().pop().ok_or("no question".to_owned()));
+    let _answer = world.console(&["send", "job", "because"], 80, 24);
+    world.wait_for_screen("job", "got because");
+
+    world.crash_server();
     let database = rusqlite::Connection::open(world.state.join("state.db")).unwrap();
-    database.execute_batch("BEGIN IMMEDIATE").unwrap();
-    std::thread::scope(|scope| {
-        scope.spawn(|| world.ok(&["send", "job", "because"]));
-        world.wait_for_screen("job", "got because");
-        drop(database);
-    });
-    assert_eq!(world.ok(&["capture", "job"]).matches("because").count(), 1);
+    database.execute_batch("DROP TRIGGER hinder").unwrap();
 }
 
 #[test]
