@@ -144,6 +144,13 @@ pub fn close(server: &Server, session: &Session, id: RequestId, resolution: Reso
     }
 }
 
+/// Closes the request about something that a person has agreed to in another way.
+pub fn approve_about(server: &Server, session: &Session, subject: &Subject) {
+    for open in server.inbox.of(session).iter().filter(|open| open.subject == *subject) {
+        close(server, session, open.request.id, Resolution::Approved);
+    }
+}
+
 /// Withdraws those of a session's requests that `which` picks, and says whether there were any.
 ///
 /// One that a person is settling at this moment is left to them.

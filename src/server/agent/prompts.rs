@@ -9,7 +9,7 @@ use crate::error::{Context, Error, Result};
 use crate::protocol::agent::{SendPrompt, Sent};
 use crate::protocol::inbox::Settled;
 use crate::server::review::named;
-use crate::server::{Caller, Server};
+use crate::server::{Caller, Server, inbox};
 use crate::session::Session;
 use crate::store::Subject;
 
@@ -31,7 +31,7 @@ pub async fn send(Caller { server, .. }: Caller, send: SendPrompt) -> Result<Sen
     }
     check(&send.text)?;
     if session.record.borrow().agent.asking {
-        questions::close(&server, &session, &Subject::Question);
+        inbox::approve_about(&server, &session, &Subject::Question);
         questions::answer(&server, &session, Some(send.text), "").await?;
         return Ok(Sent { queued: false });
     }
@@ -40,7 +40,7 @@ pub async fn send(Caller { server, .. }: Caller, send: SendPrompt) -> Result<Sen
     });
     if let Some(dialog) = question {
         let actions = ask_driver(&session, dialog, Answer::Text(send.text))?;
-        questions::close(&server, &session, &Subject::Dialog(dialog));
+        inbox::approve_about(&server, &session, &Subject::Dialog(dialog));
         perform(&server, &session, actions);
         return Ok(Sent { queued: false });
     }

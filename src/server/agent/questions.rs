@@ -17,8 +17,8 @@ use crate::protocol::inbox::Settled;
 use crate::server::inbox::{self, Draft};
 use crate::server::{Server, SessionCaller, alert};
 use crate::session::Session;
+use crate::store::Subject;
 use crate::store::run::Role;
-use crate::store::{Resolution, Subject};
 
 const MAX_QUESTION_BYTES: usize = 16 << 10;
 const SUMMARY_CHARS: usize = 120;
@@ -83,11 +83,4 @@ pub async fn answer(
         summary: format!("answered {}", session.name()),
         landed: false,
     })
-}
-
-/// Closes the request that a `send` is about to answer.
-pub fn close(server: &Server, session: &Session, subject: &Subject) {
-    for open in server.inbox.of(session).iter().filter(|open| open.subject == *subject) {
-        inbox::close(server, session, open.request.id, Resolution::Approved);
-    }
 }

@@ -111,6 +111,11 @@ pub(super) async fn called_off(Caller { server, peer }: &Caller, session: &Sessi
     if peer.attached.get() { removed.await } else { drop(peer.while_connected(removed).await) }
 }
 
+/// Waits for a landing that has come to its last step, and so is past calling off.
+pub async fn last_step_taken(server: &Server, session: &Session) {
+    server.until(|| session.record.borrow().review.landing.is_none().then_some(())).await;
+}
+
 /// Does all that comes before the last step, none of which touches anything of the user's.
 async fn prepare(
     caller: &Caller,

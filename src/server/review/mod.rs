@@ -20,7 +20,7 @@ use std::time::Instant;
 use tokio::sync::Mutex;
 
 pub use gc::delete_archive;
-pub use land::approve;
+pub use land::{approve, last_step_taken};
 pub use live::{activity, attached, command_ended, refresh_stale};
 pub use offer::{
     came_to_rest, catch_up, commit_message, reject, settled, tell, turn_ended, turn_started,

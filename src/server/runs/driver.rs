@@ -167,7 +167,14 @@ impl Driver {
 
 fn spawn(server: &Rc<Server>, live: &Rc<Live>, (ticket, lane, job): (Ticket, usize, Job)) -> Task {
     let (cancel, cancelled) = watch::channel(false);
-    let work = Work { server: Rc::clone(server), live: Rc::clone(live), ticket, lane, cancelled };
+    let work = Work {
+        server: Rc::clone(server),
+        live: Rc::clone(live),
+        ticket,
+        lane,
+        cancelled,
+        inherited: None.into(),
+    };
     let (live, claim) = (Rc::clone(live), work.claim(&job));
     let done = spawn_local(async move {
         // In a task of its own, so that a panic costs only this run, which then says so.

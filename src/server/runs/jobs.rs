@@ -1,5 +1,6 @@
 //! Does what the engine asks for. Every job can be begun again after a crash at any point in it.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -7,6 +8,7 @@ use tokio::sync::watch;
 
 use super::headless::{End, Process};
 use super::notes::{self, Notes};
+use super::places::Place;
 use super::{Live, members};
 use crate::error::{Error, Result};
 use crate::git::{Branch, Snapshot};
@@ -22,6 +24,8 @@ pub struct Work {
     pub ticket: Ticket,
     pub lane: usize,
     pub cancelled: watch::Receiver<bool>,
+    /// The place of a turn that an earlier server began.
+    pub inherited: Cell<Option<Place>>,
 }
 
 impl Work {

@@ -132,7 +132,9 @@ impl Live {
     async fn settle(&self, server: &Server, event: Event) -> Result<()> {
         self.handle(event)?;
         let wanted = self.changes.get();
-        server.until(|| (self.matched.get() >= wanted).then_some(())).await;
+        // A removed run has no driver.
+        let is_settled = || self.matched.get() >= wanted || self.session.is_removed();
+        server.until(|| is_settled().then_some(())).await;
         Ok(())
     }
 

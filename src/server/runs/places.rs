@@ -29,13 +29,11 @@ impl Drop for Place {
     }
 }
 
-/// What a job holds from the moment its driver starts it, before its task has run.
+/// Held for as long as a job that runs a process in a step.
 pub struct Claim {
     server: Rc<Server>,
     live: Rc<Live>,
     step: usize,
-    /// The place of a turn that an earlier server began.
-    _place: Option<Place>,
 }
 
 impl Drop for Claim {
@@ -50,20 +48,16 @@ impl Drop for Claim {
 }
 
 impl Work {
-    /// Shows the step as starting, if the job runs a process in it.
+    /// Shows the step as starting, and counts a turn that is under way, before the job's task runs.
     pub fn claim(&self, job: &Job) -> Option<Claim> {
         let has_process = matches!(job, Job::Turn(_) | Job::Command { .. } | Job::Attend { .. });
         let step = job.step().filter(|_| has_process)?;
         let session = members::existing_step(&self.server, &self.live, step);
         session.iter().for_each(|session| session.run.show_as_starting());
-        let is_in_turn =
-            matches!(job, Job::Turn(_)) && session.is_some_and(|session| self.has_begun(&session));
-        Some(Claim {
-            server: Rc::clone(&self.server),
-            live: Rc::clone(&self.live),
-            step,
-            _place: is_in_turn.then(|| Place::take(&self.server)),
-        })
+        if matches!(job, Job::Turn(_)) && session.is_some_and(|session| self.has_begun(&session)) {
+            self.inherited.set(Some(Place::take(&self.server)));
+        }
+        Some(Claim { server: Rc::clone(&self.server), live: Rc::clone(&self.live), step })
     }
 
     pub async fn wait_for_place(&self, step: usize) -> Result<Place> {

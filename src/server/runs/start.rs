@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::driver::Driver;
 use super::{Live, decisions, members, notes, past, pauses, schedules, terms};
@@ -11,10 +11,13 @@ use crate::error::{Error, Result};
 use crate::model::{Autonomy, State};
 use crate::protocol::session::Outcome;
 use crate::protocol::workflow::StartRun;
-use crate::server::{Caller, Server, blocking, inbox, processes, sessions};
+use crate::server::{Caller, Server, blocking, inbox, processes, review, sessions};
 use crate::session::Session;
 use crate::store::run::{Role, Terms};
 use crate::workflow::{Event, Gate, Plan, Run, RunState};
+
+/// Past this, a run whose keeper does not answer no longer keeps a new server from serving.
+const TAKE_OVER_PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn start(Caller { server, peer }: Caller, call: StartRun) -> Result<Outcome> {
     peer.progress(format!("starting {}", call.workflow));
@@ -113,7 +116,8 @@ pub async fn adopt_all(server: &Rc<Server>) {
         adopt(server, &session).await.ok();
     }
     let have_caught_up = || server.runs.live.borrow().values().all(|live| live.matched.get() > 0);
-    server.until(|| have_caught_up().then_some(())).await;
+    let caught_up = server.until(|| have_caught_up().then_some(()));
+    tokio::time::timeout(TAKE_OVER_PATIENCE, caught_up).await.ok();
     server.runs.is_ready.set(true);
     tokio::task::spawn_local(schedules::keep_time(Rc::clone(server)));
     tokio::task::spawn_local(past::keep_tidy(Rc::clone(server)));
@@ -148,9 +152,8 @@ async fn take_over(server: &Rc<Server>, session: &Rc<Session>) -> Result<()> {
 
 /// Waits until a run has its driver. Before that it cannot be stopped, and its state is unknown.
 pub async fn driven(server: &Server, session: &Session) {
-    let is_known = || session.run.shown.get().is_some_and(|(state, _)| state != State::Starting);
     if session.role() == Role::Run {
-        server.until(|| is_known().then_some(())).await;
+        server.until(|| session.run.has_started().then_some(())).await;
     }
 }
 
@@ -188,6 +191,7 @@ pub async fn put_away(server: &Rc<Server>, session: &Session) -> Result<()> {
         return Ok(());
     }
     driven(server, session).await;
+    review::last_step_taken(server, session).await;
     // A run that only waits for a person comes back still waiting.
     if server.runs.of(session).is_ok_and(|live| {
         let run = live.run.borrow();

@@ -21,9 +21,9 @@ const COUNT_INTERVAL: Duration = Duration::from_secs(5);
 impl Work {
     pub async fn turn(&self, turn: &Turn) -> Result<Ending> {
         let session = members::step(&self.server, &self.live, turn.step).await?;
-        let _place = if self.has_begun(&session) {
-            // Its claim holds its place.
-            None
+        let inherited = self.inherited.take().filter(|_| self.has_begun(&session));
+        let _place = if let Some(place) = inherited {
+            place
         } else {
             processes::end_all(&self.server, &session).await?;
             if !turn.back_off.is_zero() {
@@ -40,7 +40,7 @@ impl Work {
                     error.hints.join("\n"),
                 )));
             }
-            Some(place)
+            place
         };
         let mut process = Process::follow(self, &session);
         let ending = self.watch(&session, turn, &mut process).await;

@@ -46,8 +46,7 @@ pub async fn put_away(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<
     let workspace = session.workspace().ok();
     let archive =
         blocking(move || workspace.map(|workspace| workspace.archive()).transpose()).await?;
-    // A landing that has come to its last step is past calling off.
-    server.until(|| session.record.borrow().review.landing.is_none().then_some(())).await;
+    review::last_step_taken(server, session).await;
 
     session.record.borrow_mut().archived = Some(jiff::Timestamp::now());
     // Even one that is being approved, since its landing is called off.

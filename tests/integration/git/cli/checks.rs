@@ -203,25 +203,33 @@ fn hooks_that_cannot_be_listed_stop_the_landing() {
     assert_eq!(subjects(&world).len(), 1);
 }
 
+/// Removes `task` while git is slow to take the last step of its landing.
+fn remove_as_it_lands(world: &World) {
+    let mark = world.home.join("merging");
+    let pause = format!(r#"case " $* " in *" merge "*) touch '{}'; sleep 2; esac"#, mark.display());
+    super::wrap_git(world, &pause);
+    let approval = world.console(&["approve", "1"], 80, 24);
+    eventually(|| std::fs::metadata(&mark).map_err(|error| error.to_string()));
+    world.ok(&["rm", "task"]);
+    approval.wait_for("landed task on main");
+    assert_contains(&world.ok(&["logs"]), r#""outcome":"approved""#);
+    world.ok(&["restore", "task"]);
+    assert_eq!(world.ok(&["diff", "task"]), "");
+}
+
 #[test]
 fn removal_waits_for_a_landing_that_is_at_its_last_step() {
     let world = World::new();
     finished(&world, "task", "touch a.txt");
-    let gate = world.home.join("paused");
-    let pause = format!(
-        r#"case " $* " in *" merge "*) mkdir '{0}'; while [ -d '{0}' ]; do sleep 0.05; done; sleep 1; esac"#,
-        gate.display()
-    );
-    super::wrap_git(&world, &pause);
-    let workspace = std::path::PathBuf::from(world.session("task")["workspace"].as_str().unwrap());
-    std::thread::scope(|scope| {
-        scope.spawn(|| world.ok(&["approve", "task"]));
-        eventually(|| std::fs::metadata(&gate).map_err(|error| error.to_string()));
-        scope.spawn(|| world.ok(&["rm", "task"]));
-        eventually(|| (!workspace.exists()).then_some(()).ok_or("not archived".to_owned()));
-        std::fs::remove_dir(&gate).unwrap();
-    });
-    assert_contains(&world.ok(&["logs"]), r#""outcome":"approved""#);
-    world.ok(&["restore", "task"]);
-    assert_eq!(world.ok(&["diff", "task"]), "");
+    remove_as_it_lands(&world);
+}
+
+#[test]
+fn removal_of_a_run_waits_for_its_landing_too() {
+    let world = World::new();
+    let steps = "[{ step: a, run: touch a.txt }, { step: ship, gate: approval }]";
+    world.commit("one.yaml", &format!("version: 1\nname: one\nworkflow: {steps}"));
+    world.ok(&["run", "-d", "-n", "task", "./one.yaml", "a task"]);
+    world.wait("task");
+    remove_as_it_lands(&world);
 }
