@@ -24,7 +24,7 @@ pub use describe::describe;
 pub use issues::{created, fill_from_issue};
 pub use perform::perform;
 pub use poll::follow;
-pub use requests::{approve, reject, request};
+pub use requests::{approve, close_under_way, reject, request};
 
 use super::router::Router;
 use super::{Caller, Server, SessionCaller, blocking, settings};

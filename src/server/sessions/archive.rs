@@ -9,7 +9,7 @@ use crate::model::SessionName;
 use crate::os::files;
 use crate::protocol::message::EventDetail;
 use crate::protocol::session::{ListArchived, Outcome, Remove, Restore, SessionInfo};
-use crate::server::{Caller, Server, blocking, inbox, processes, review, runs};
+use crate::server::{Caller, Server, blocking, inbox, processes, publish, review, runs};
 use crate::session::{Session, describe};
 use crate::store::run::Role;
 use crate::store::{Resolution, SessionRecord};
@@ -49,7 +49,8 @@ pub async fn put_away(server: &Rc<Server>, session: &Rc<Session>) -> Result<Vec<
     review::last_step_taken(server, session).await;
 
     session.record.borrow_mut().archived = Some(jiff::Timestamp::now());
-    // Even one that is being approved, since its landing is called off.
+    publish::close_under_way(server, session);
+    // Even a review that is being approved, since its landing is called off.
     for open in server.inbox.of(session) {
         let removed = Resolution::Withdrawn("its session was removed".to_owned());
         inbox::close(server, session, open.request.id, removed);

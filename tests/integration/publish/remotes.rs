@@ -1,7 +1,7 @@
 //! Remotes that are missing, refuse, lie or are slow, and the credentials that reach them.
 
 use super::{Bare, bare_origin, crash_during, executable, publish_request, said, work};
-use crate::support::{Ran, World, assert_contains};
+use crate::support::{Ran, World, assert_contains, eventually};
 
 #[test]
 fn without_a_remote_or_gh_everything_local_works() {
@@ -69,6 +69,29 @@ fn a_crash_in_the_middle_of_a_push_leads_to_no_second_one() {
     assert_eq!(world.read(&pushes), "one\n");
     assert_eq!(origin.refs(), "agentmux/fix main");
     assert_contains(&world.fails(&["approve", &id]), "already been approved");
+}
+
+#[test]
+fn removal_neither_waits_for_an_approved_push_nor_calls_it_withdrawn() {
+    let world = World::new();
+    let origin = bare_origin(&world);
+    let [pushing, gate] = ["pushing", "gate"].map(|name| world.root.join(name));
+    nix::unistd::mkfifo(&gate, nix::sys::stat::Mode::S_IRWXU).unwrap();
+    origin.hook("pre-receive", &format!("touch {}; cat {}", pushing.display(), gate.display()));
+    work(&world, "fix", "echo one >a.txt && agentmux agent push");
+    let id = publish_request(&world)["id"].to_string();
+
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.ok(&["approve", &id]));
+        eventually(|| std::fs::metadata(&pushing).map_err(|error| error.to_string()));
+        let removal = world.run(&["rm", "fix"]);
+        std::fs::write(&gate, "").unwrap();
+        removal.ok();
+    });
+    assert_eq!(origin.refs(), "agentmux/fix main");
+    assert_contains(&world.fails(&["approve", &id]), "already been approved");
+    world.ok(&["restore", "fix"]);
+    assert_contains(&said(world.run(&["push", "fix"])), "is up to date");
 }
 
 #[test]
