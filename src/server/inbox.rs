@@ -145,8 +145,8 @@ pub fn close(server: &Server, session: &Session, id: RequestId, resolution: Reso
 }
 
 /// Closes the request about something that a person has agreed to in another way.
-pub fn approve_about(server: &Server, session: &Session, subject: &Subject) {
-    for open in server.inbox.of(session).iter().filter(|open| open.subject == *subject) {
+pub fn approve_about(server: &Server, session: &Session, which: impl Fn(&Subject) -> bool) {
+    for open in server.inbox.of(session).iter().filter(|open| which(&open.subject)) {
         close(server, session, open.request.id, Resolution::Approved);
     }
 }

@@ -31,7 +31,7 @@ pub async fn send(Caller { server, .. }: Caller, send: SendPrompt) -> Result<Sen
     }
     check(&send.text)?;
     if session.record.borrow().agent.asking {
-        inbox::approve_about(&server, &session, &Subject::Question);
+        inbox::approve_about(&server, &session, |subject| *subject == Subject::Question);
         questions::answer(&server, &session, Some(send.text), "").await?;
         return Ok(Sent { queued: false });
     }
@@ -40,7 +40,7 @@ pub async fn send(Caller { server, .. }: Caller, send: SendPrompt) -> Result<Sen
     });
     if let Some(dialog) = question {
         let actions = ask_driver(&session, dialog, Answer::Text(send.text))?;
-        inbox::approve_about(&server, &session, &Subject::Dialog(dialog));
+        inbox::approve_about(&server, &session, |subject| *subject == Subject::Dialog(dialog));
         perform(&server, &session, actions);
         return Ok(Sent { queued: false });
     }

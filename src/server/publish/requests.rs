@@ -13,8 +13,8 @@ use crate::protocol::publish::Requested;
 use crate::server::inbox::{self, Draft};
 use crate::server::{Caller, Server, alert, review};
 use crate::session::Session;
+use crate::store::Subject;
 use crate::store::publish::Job;
-use crate::store::{Resolution, Subject};
 
 /// Performs a job if the session may, and otherwise asks a person.
 pub async fn request(server: &Rc<Server>, session: &Rc<Session>, asked: Job) -> Result<Requested> {
@@ -86,13 +86,8 @@ pub async fn forget_overtaken(server: &Server, session: &Session) -> Result<()> 
 
 /// Closes a request whose approval is being carried out, since removal cannot call a push back.
 pub fn close_under_way(server: &Server, session: &Session) {
-    if session.publish.turn.try_lock().is_ok() || waiting(server, session).is_some() {
-        return;
-    }
-    for open in server.inbox.of(session) {
-        if matches!(open.subject, Subject::Publish(_)) {
-            inbox::close(server, session, open.request.id, Resolution::Approved);
-        }
+    if session.publish.turn.try_lock().is_err() && waiting(server, session).is_none() {
+        inbox::approve_about(server, session, |subject| matches!(subject, Subject::Publish(_)));
     }
 }
 

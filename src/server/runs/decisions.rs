@@ -196,7 +196,7 @@ pub fn landed(server: &Server, session: &Session) {
     let ticket =
         live.run.borrow().pauses().find(|(.., pause)| has_landed(pause)).map(|(ticket, ..)| ticket);
     if let Some(ticket) = ticket {
-        inbox::approve_about(server, session, &Subject::Pause(ticket));
+        inbox::approve_about(server, session, |subject| *subject == Subject::Pause(ticket));
         live.remark(None, format!("landed on {}", workspace.target.as_deref().unwrap_or_default()));
         live.handle(Event::Decided(ticket, Decision::new(Choice::Approve, None))).ok();
     }
